@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from scale_probes import MB, resident_mb
+from scale_measurements import MB, resident_mb
 
 from opscope import Runtime, generate, load_model, quantize_weights
 from opscope.assets.story.decoder import Design, build_decoder

@@ -14,21 +14,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import scale_probes as probes
+import scale_measurements as measurements
 
 MOST_OF_ITS_SIZE = 1.3
 MOST_FOR_TEN_TIMES = 13  # linear, with room for caches and the collector
 MOST_GROWTH_MB = 10  # from the 10th model to the 50th
 TRIES = 3  # of which the fastest counts
 BUDGET_MB = 100
-MOST_CALIBRATING = probes.Cost(seconds=8.5, mb=380)
+MOST_CALIBRATING = measurements.Cost(seconds=8.5, mb=380)
 MOST_COMPARING_RUNS = 1.65
 MOST_OF_THE_BUDGET = 1.3
 
 
-def alone(probe: Callable[..., Any], *arguments: object) -> Any:
+def alone(measure: Callable[..., Any], *arguments: object) -> Any:
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(probe, *arguments).result()
+        return pool.submit(measure, *arguments).result()
 
 
 def verdict(name: str, figures: str, is_met: bool) -> bool:
@@ -37,10 +37,13 @@ def verdict(name: str, figures: str, is_met: bool) -> bool:
 
 
 def huge(folder: Path) -> list[bool]:
-    alone(probes.write_huge_model, path := folder / "huge.tflite")
-    size, met = path.stat().st_size / probes.MB, []
-    for name, probe in (("laid out", probes.open_and_lay_out), ("in the window", probes.show)):
-        peak, seconds, decoded = alone(probe, path)
+    alone(measurements.write_huge_model, path := folder / "huge.tflite")
+    size, met = path.stat().st_size / measurements.MB, []
+    for name, measure in (
+        ("laid out", measurements.open_and_lay_out),
+        ("in the window", measurements.show),
+    ):
+        peak, seconds, decoded = alone(measure, path)
         figures = (
             f"{seconds:.1f} s; the whole process peaks at {peak:,.0f} MB, {peak / size:.2f} of "
             f"its size (target {MOST_OF_ITS_SIZE}); {decoded} weights decoded"
@@ -50,7 +53,7 @@ def huge(folder: Path) -> list[bool]:
     return met
 
 
-def tenfold(name: str, few: probes.Cost, many: probes.Cost) -> bool:
+def tenfold(name: str, few: measurements.Cost, many: measurements.Cost) -> bool:
     """Under a megabyte is noise, so it counts as one."""
     time, memory = many.seconds / few.seconds, max(many.mb, 1) / max(few.mb, 1)
     figures = (
@@ -61,8 +64,8 @@ def tenfold(name: str, few: probes.Cost, many: probes.Cost) -> bool:
 
 
 def ops(folder: Path) -> list[bool]:
-    paths = [probes.write_synthetic_model(folder, count) for count in (1000, 10_000)]
-    sizes = [[alone(probes.open_and_run, path) for _ in range(TRIES)] for path in paths]
+    paths = [measurements.write_synthetic_model(folder, count) for count in (1000, 10_000)]
+    sizes = [[alone(measurements.open_and_run, path) for _ in range(TRIES)] for path in paths]
     return [
         tenfold(f"1,000 to 10,000 ops, {step}", *(min(t[step] for t in tries) for tries in sizes))
         for step in ("open", "run")
@@ -70,29 +73,37 @@ def ops(folder: Path) -> list[bool]:
 
 
 def samples(folder: Path) -> list[bool]:
-    paths = [probes.write_samples(folder, count) for count in (500, 5000)]
+    paths = [measurements.write_samples(folder, count) for count in (500, 5000)]
     return [
-        tenfold(f"500 to 5,000 samples, {name}", *(alone(probe, path) for path in paths))
-        for name, probe in (("run", probes.run_samples), ("calibrate", probes.calibrate_samples))
+        tenfold(f"500 to 5,000 samples, {name}", *(alone(measure, path) for path in paths))
+        for name, measure in (
+            ("run", measurements.run_samples),
+            ("calibrate", measurements.calibrate_samples),
+        )
     ]
 
 
 def analyses(folder: Path) -> list[bool]:
-    cost = alone(probes.calibrate_many_ops, probes.write_synthetic_model(folder, 10_000))
+    cost = alone(
+        measurements.calibrate_many_ops, measurements.write_synthetic_model(folder, 10_000)
+    )
     most = MOST_CALIBRATING
     figures = f"{cost.seconds:.1f} s, {cost.mb:.0f} MB (targets {most.seconds} s, {most.mb} MB)"
     is_met = cost.seconds <= most.seconds and cost.mb <= most.mb
     met = [verdict("calibrating 10,000 ops, 4 samples", figures, is_met)]
-    alone(probes.write_int8_convolutions, int8 := folder / "int8.tflite")
-    run, compared = (alone(probes.large_picture, other).mb for other in (None, int8))
+    alone(measurements.write_int8_convolutions, int8 := folder / "int8.tflite")
+    run, compared = (alone(measurements.large_picture, other).mb for other in (None, int8))
     figures = f"{compared:,.0f} MB, a run {run:,.0f} MB (target {MOST_COMPARING_RUNS} runs)"
     return [*met, verdict("comparing on 1080p", figures, compared <= MOST_COMPARING_RUNS * run)]
 
 
 def models(folder: Path) -> list[bool]:
-    paths, met = probes.write_models(folder, 50), []
-    for name, probe in (("from Python", probes.run_each), ("in the window", probes.show_each)):
-        held = alone(probe, paths)
+    paths, met = measurements.write_models(folder, 50), []
+    for name, measure in (
+        ("from Python", measurements.run_each),
+        ("in the window", measurements.show_each),
+    ):
+        held = alone(measure, paths)
         # The lowest of ten, because the allocator gives memory back in fits.
         early, late = min(held[5:15]), min(held[-10:])
         figures = (
@@ -103,7 +114,7 @@ def models(folder: Path) -> list[bool]:
 
 
 def budget(folder: Path) -> list[bool]:
-    cost, spilled = alone(probes.run_past_budget, BUDGET_MB)
+    cost, spilled = alone(measurements.run_past_budget, BUDGET_MB)
     figures = f"memory grew by {cost.mb:.0f} MB; {spilled:,.0f} MB went to disk"
     name = f"{10 * BUDGET_MB:,} MB run, {BUDGET_MB} MB budget"
     return [verdict(name, figures, cost.mb <= MOST_OF_THE_BUDGET * BUDGET_MB)]
