@@ -37,7 +37,7 @@ from opscope.inspector.analyses.calibration import calibrate, load_calibration, 
 from opscope.inspector.analyses.calibration.ranges_file import write_ranges
 from opscope.inspector.analyses.calibration.report import report
 from opscope.inspector.analyses.findings import find_faults
-from opscope.inspector.commands.console import BAD_INPUT
+from opscope.inspector.commands.exit_codes import BAD_INPUT
 from opscope.inspector.commands.results import describe_result, result_lines
 from opscope.inspector.debugger import Debugger
 from opscope.inspector.debugger.op_measures import declared_measures, measure_events

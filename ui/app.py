@@ -13,7 +13,8 @@ from PySide6.QtWidgets import QApplication
 from opscope.engine.errors import InputError, OpscopeError
 from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.files import replace_atomically
-from opscope.inspector.commands.console import BAD_INPUT, DONE, tell
+from opscope.inspector.commands.console import tell
+from opscope.inspector.commands.exit_codes import BAD_INPUT, DONE
 from opscope.inspector.session.launch import LaunchRequest
 from opscope.inspector.session.settings import Settings
 

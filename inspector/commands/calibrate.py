@@ -17,11 +17,10 @@ from opscope.inspector.analyses.calibration.report import report, summary, suspe
 from opscope.inspector.analyses.calibration.sensitivity import rank_tensors
 from opscope.inspector.analyses.calibration.weights import weight_errors
 from opscope.inspector.inputs import InputChoice
-from opscope.inspector.modules import with_modules
 from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.text.columns import Column
 
-from .console import print_json, print_table, progress_bar, say, tell
+from .console import print_json, print_table, progress_bar, say, say_all, tell_notes
 from .options import PATH, model_argument, refuse_to_overwrite, run_options
 from .range_options import RangeFlags, range_options
 
@@ -58,13 +57,12 @@ def command(
     inputs: InputChoice,
     signature: str | None,
     runtime: Runtime,
-    **range_flags: Any,
+    flags: RangeFlags,
 ) -> None:
     """Collect the range of every activation of MODEL on a dataset.
 
     For a model that is quantized already, check each stored range against what the data reaches.
     """
-    flags = RangeFlags(**range_flags)
     refuse_to_overwrite([save, ranges, csv], model_path, test_data, *inputs.paths)
     refuse_to_overwrite([ranges, csv], *load)  # --save may extend a calibration in place
     model = load_model(model_path, limits=runtime.limits)
@@ -92,7 +90,7 @@ def command(
         results.add("weights", "Weights in int8", columns.WEIGHTS, weight_errors(model, runtime))
     if try_all:
         trials = measure("Trying methods", try_methods)
-        results.tell_of(trials[0].evaluation)
+        tell_notes((*trials[0].evaluation.skipped, *trials[0].evaluation.notes))
         results.add("methods", "Methods, best first", columns.TRIALS, trials)
     if sensitivity:
         ranking = measure("Ranking tensors", rank_tensors)
@@ -100,7 +98,7 @@ def command(
     if evaluate:
         results.add_evaluation(measure("Simulating", simulate))
     if as_json:
-        print_json(with_modules(results.record, model))
+        print_json(results.record, model)
 
 
 def _short(cell: str) -> str:
@@ -112,7 +110,7 @@ class _Results:
     """Prints each part as it comes, or gathers them for JSON."""
 
     def __init__(self, calibration: Calibration, as_json: bool) -> None:
-        self._as_json, self._told = as_json, {*calibration.skipped, *calibration.notes}
+        self._as_json = as_json
         rows = report(calibration)
         self.record: dict[str, Any] = {
             "samples": calibration.samples,
@@ -124,8 +122,8 @@ class _Results:
         self.add("tensors", "", (*columns.TENSORS, last, columns.NAME), rows)
         if not as_json:
             say()
-            for line in (summary(calibration, rows), *(row.finding for row in suspects(rows))):
-                say(line)
+            say(summary(calibration, rows))
+            say_all(row.finding for row in suspects(rows))
 
     def add(self, key: str, title: str, table: Sequence[Column], rows: Sequence[Any]) -> None:
         self.record[key] = [row.record() for row in rows]
@@ -135,13 +133,7 @@ class _Results:
             )
 
     def add_evaluation(self, evaluation: Evaluation) -> None:
-        self.tell_of(evaluation)
+        tell_notes((*evaluation.skipped, *evaluation.notes))
         self.record["evaluation"] = evaluation.record()
         if not self._as_json:
             say(evaluation)
-
-    def tell_of(self, evaluation: Evaluation) -> None:
-        for line in (*evaluation.skipped, *evaluation.notes):
-            if line not in self._told:
-                self._told.add(line)
-                tell(line)

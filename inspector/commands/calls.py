@@ -9,7 +9,7 @@ from opscope.engine.format.reader import load_model
 from opscope.inspector.debugger import Debugger
 from opscope.inspector.inputs import InputChoice
 
-from .console import Notes
+from .console import tell_notes
 from .options import Callback, run_options
 
 
@@ -30,5 +30,5 @@ def open_sample(
     debugger = Debugger(model, inputs, signature=signature, runtime=runtime)
     if sample is not None:
         debugger.select_sample(sample)
-    Notes().tell((*(debugger.skipped if sample is None else ()), *debugger.sample.notes))
+    tell_notes((*(debugger.skipped if sample is None else ()), *debugger.sample.notes))
     return debugger

@@ -18,8 +18,9 @@ from opscope.inspector.analyses.compare.source.setup import compare_source
 from opscope.inspector.inputs import InputChoice
 
 from .comparison_text import print_comparison
-from .console import BAD_INPUT, DONE, TRIPPED, print_json, progress_bar, tell
-from .options import PATH, model_argument, refuse_to_overwrite, run_options
+from .console import print_json, progress_bar, tell, tell_notes
+from .exit_codes import BAD_INPUT, DONE, TRIPPED
+from .options import PATH, choice, model_argument, refuse_to_overwrite, run_options
 
 
 @click.command()
@@ -27,7 +28,7 @@ from .options import PATH, model_argument, refuse_to_overwrite, run_options
 @click.argument("other_path", metavar="[OTHER]", type=PATH, required=False)
 @click.option(
     "--against",
-    type=click.Choice(list(KERNEL_SETS), case_sensitive=False),
+    type=choice(KERNEL_SETS),
     help="Kernels to set against those of --backend and --arithmetic. [litert-ref]",
 )
 @click.option("--device", type=PATH, help="Tensors from hardware: a folder, or a dump.")
@@ -43,7 +44,7 @@ from .options import PATH, model_argument, refuse_to_overwrite, run_options
 )
 @click.option(
     "--fail-on",
-    type=click.Choice(["rounding", "different"], case_sensitive=False),
+    type=choice(["rounding", "different"]),
     help="Exit 1 if an op gets this verdict, or a graver one.",
 )
 @click.option("--csv", type=PATH, metavar="FILE", help="Save the table.")
@@ -107,8 +108,7 @@ def command(
                 signature=signature, runtime=runtime, keep_state=keep_state, progress=progress,
             )  # fmt: skip
 
-    for remark in wording.remarks(comparison):
-        tell(remark)
+    tell_notes(wording.remarks(comparison))
     if as_json:
         print_json(comparison_record(comparison))
     else:
@@ -116,22 +116,18 @@ def command(
     if csv:
         save_csv(comparison, csv)
     if html:
-        from opscope.inspector.analyses.compare.report import (
-            save_report,  # matplotlib is slow to import
-        )
+        # matplotlib is slow to import.
+        from opscope.inspector.analyses.compare.report import save_report
 
         save_report(comparison, html)
-    failures = [
-        *(checks.below_locally(comparison, threshold) if threshold is not None else ()),
-        *(
-            checks.below_at_outputs(comparison, output_threshold)
-            if output_threshold is not None
-            else ()
-        ),
-        *(checks.with_verdict(comparison, Verdict(fail_on)) if fail_on else ()),
-    ]
-    for failure in failures:
-        tell(failure)
+    failures: list[str] = []
+    if threshold is not None:
+        failures += checks.below_locally(comparison, threshold)
+    if output_threshold is not None:
+        failures += checks.below_at_outputs(comparison, output_threshold)
+    if fail_on:
+        failures += checks.with_verdict(comparison, Verdict(fail_on))
+    tell_notes(failures)
     if failures:
         return TRIPPED
     has_check = any(check is not None for check in (threshold, output_threshold, fail_on))

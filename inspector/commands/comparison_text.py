@@ -8,7 +8,7 @@ from opscope.inspector.analyses.compare.by_module import MODULE_COLUMNS, module_
 from opscope.inspector.analyses.compare.columns import ranked_rows, table_columns
 from opscope.inspector.text.units import decibels
 
-from .console import print_table, say
+from .console import print_table, say, say_all
 
 _MOST_SUSPECTS = 5
 _MOST_ROWS = 24
@@ -23,8 +23,7 @@ def print_comparison(comparison: Comparison, *, show_all: bool) -> None:
     gaps = _gaps(comparison, None if show_all else _MOST_NAMES)
     if gaps:
         say()
-    for line in _first(gaps, None if show_all else _MOST_LINES):
-        say(line)
+    say_all(_first(gaps, None if show_all else _MOST_LINES))
     rows, name = comparison.rows, comparison.setup.model.name
     if show_all or len(rows) <= _MOST_ROWS:
         print_table(table_columns(comparison), rows, f"Ops of {name}")
@@ -53,17 +52,11 @@ def _print_suspects(comparison: Comparison) -> None:
     for rank, row in enumerate((notable or suspects[:1])[:_MOST_SUSPECTS], 1):
         if rank == 1:
             say()
-        found, diagnosis = (
-            f"{decibels(row.harm_db)}, {row.verdict or row.cause}",
-            wording.diagnosis(row),
-        )
+        title, diagnosis = wording.row_title(comparison, row), wording.diagnosis(row)
+        found = f"{decibels(row.harm_db)}, {row.verdict or row.cause}"
         remedies = [remedy for remedy in remedies_of(diagnosis) if remedy not in told]
         told.update(remedies)
-        say(
-            Message(
-                f"{rank}. {wording.row_title(comparison, row)}: {found}. {diagnosis}", *remedies
-            )
-        )
+        say(Message(f"{rank}. {title}: {found}. {diagnosis}", *remedies))
 
 
 def _gaps(comparison: Comparison, most_names: int | None) -> list[str]:

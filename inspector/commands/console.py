@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
+import click
 import numpy as np
 
+from opscope.engine.model import Model
 from opscope.engine.remedy import Message, with_commands
+from opscope.inspector.modules import with_modules
 from opscope.inspector.running.progress import Progress, no_progress
 from opscope.inspector.text.columns import Column
-
-DONE, TRIPPED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130  # exit codes
 
 # Terminal escapes, line breaks, and marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -42,22 +43,27 @@ def tell(line: object) -> None:
     print(printable(line), file=sys.stderr)
 
 
-class Notes:
-    """Tells each note once, however many samples repeat it."""
-
-    def __init__(self) -> None:
-        self._told: set[str] = set()
-
-    def tell(self, notes: Iterable[str]) -> None:
-        for note in notes:
-            if note not in self._told:
-                self._told.add(note)
-                tell(note)
+def say_all(lines: Iterable[object]) -> None:
+    for line in lines:
+        say(line)
 
 
-def print_json(data: object) -> None:
-    """One line of strict JSON. NaN and infinities, which JSON lacks, become null."""
-    print(json.dumps(_jsonable(data), allow_nan=False), flush=True)
+def tell_notes(notes: Iterable[object]) -> None:
+    """Tells each note once in a command, however many samples or results repeat it."""
+    told: set[object] = click.get_current_context().meta.setdefault("opscope.told", set())
+    for note in notes:
+        if note not in told:
+            told.add(note)
+            tell(note)
+
+
+def print_json(data: object, model: Model | None = None) -> None:
+    """One line of strict JSON. NaN and infinities, which JSON lacks, become null.
+
+    With `model`, each entry that names one of its ops also names the op's module.
+    """
+    record = with_modules(data, model) if model else data
+    print(json.dumps(_jsonable(record), allow_nan=False), flush=True)
 
 
 def _jsonable(data: Any) -> Any:

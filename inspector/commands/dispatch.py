@@ -12,7 +12,8 @@ from opscope.engine.files import guarding_reads
 from opscope.engine.native.gpu import WHILE_COMPILING
 from opscope.inspector.session.launch import LaunchRequest
 
-from .console import BAD_INPUT, DONE, INTERRUPTED, status_line, tell
+from .console import status_line, tell
+from .exit_codes import BAD_INPUT, DONE, INTERRUPTED
 from .streams import guarded_streams
 from .table import COMMANDS
 

@@ -9,13 +9,12 @@ import click
 from opscope.inspector.analyses.explain import Explanation, explain
 from opscope.inspector.analyses.explain.derive import parse_index
 from opscope.inspector.analyses.explain.explanation import Element, Terms, spell
-from opscope.inspector.modules import with_modules
 from opscope.inspector.running.places import find_op, op_record
 from opscope.inspector.text.columns import Column, number_column
 from opscope.inspector.text.numbers import format_index
 
 from .calls import call_options, open_sample
-from .console import print_json, print_table, say
+from .console import print_json, print_table, say, say_all
 from .options import model_argument
 
 _ROWS_SHOWN = 32
@@ -49,10 +48,9 @@ def command(
     found = find_op(debugger.model, op, debugger.subgraph)
     explanation = explain(debugger, found.id, place, output=output, call=call)
     if as_json:
-        print_json(with_modules(_as_json(explanation), debugger.model))
+        print_json(_as_json(explanation), debugger.model)
         return
-    for line in str(explanation).split("\n"):
-        say(line)
+    say_all(str(explanation).split("\n"))
     if terms := explanation.terms:
         _print_terms(terms, len(terms) if all_terms else min(len(terms), _ROWS_SHOWN))
 

@@ -13,7 +13,7 @@ from opscope.inspector.running.places import find_op
 from opscope.inspector.text.columns import Column
 
 from .calls import call_options, open_sample
-from .console import Notes, print_json, print_table, progress_bar, say
+from .console import print_json, print_table, progress_bar, say, tell_notes
 from .options import PATH, model_argument
 
 
@@ -56,7 +56,7 @@ def command(
     chosen = [part.strip().lower() for given in formats for part in given.split(",")]
     with progress_bar("Writing") as progress:
         manifest = golden.save(output, chosen, name=name, progress=progress)
-    Notes().tell(golden.notes)
+    tell_notes(golden.notes)
     if as_json:
         print_json(manifest)
         return

@@ -28,11 +28,11 @@ from opscope.inspector.analyses.folding.hints import (
 )
 from opscope.inspector.analyses.folding.records import fold_record
 from opscope.inspector.inputs import InputChoice
-from opscope.inspector.modules import with_modules
 from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.text.columns import Column, number_column
 
-from .console import DONE, TRIPPED, print_json, print_table, progress_bar, say, tell
+from .console import print_json, print_table, progress_bar, say, tell, tell_notes
+from .exit_codes import DONE, TRIPPED
 from .options import PATH, model_argument, refuse_to_overwrite, run_options
 
 _MOST_DECLINED = 20
@@ -100,8 +100,7 @@ def command(
         hints = _hints(Experiment.of(folds.model, inputs, subgraph, runtime))
     if not as_json:
         _print_listing(folds, hints)
-    for note in folds.notes:
-        tell(note)
+    tell_notes(folds.notes)
 
     check = None
     if output:
@@ -115,14 +114,13 @@ def command(
                 seed=inputs.seed,
                 progress=progress,
             )
-        for note in check.notes:
-            tell(note)
+        tell_notes(check.notes)
         if check.passed:
             check.save(output)
     saved = _saved(model, check.model, output) if check and check.passed and output else None
     if as_json:
         report = fold_record(folds, hints, chosen if saved else (), check) | {"output": saved}
-        print_json(with_modules(report, model))
+        print_json(report, model)
     elif check and saved:
         say(check.summary)
         say(

@@ -25,8 +25,9 @@ from opscope.inspector.workflows.generation_comparison import (
     compare_generations,
 )
 
-from .console import BAD_INPUT, DONE, TRIPPED, print_json, print_table, progress_bar, say, tell
-from .options import PATH, json_option, model_argument, refuse_to_overwrite, runtime_options
+from .console import print_json, print_table, progress_bar, say, say_all, tell, tell_notes
+from .exit_codes import BAD_INPUT, DONE, TRIPPED
+from .options import PATH, choice, json_option, model_argument, refuse_to_overwrite, runtime_options
 
 _MOST_STEPS, _MOST_SUSPECTS = 24, 5  # rows in the text, without --all
 _EXIT_CODES = {Ending.BREAKPOINT: TRIPPED, Ending.NOT_FINITE: TRIPPED, Ending.ERROR: BAD_INPUT}
@@ -66,7 +67,7 @@ _EXIT_CODES = {Ending.BREAKPOINT: TRIPPED, Ending.NOT_FINITE: TRIPPED, Ending.ER
 )
 @click.option(
     "--against",
-    type=click.Choice(list(KERNEL_SETS), case_sensitive=False),
+    type=choice(KERNEL_SETS),
     help="Feed the same tokens to these kernels, and compare.",
 )
 @click.option("--fail-if-parted", is_flag=True, help="Exit 1 if the two sides choose differently.")
@@ -145,8 +146,7 @@ def command(
         _print_comparison(comparison, show_all)
     else:
         _print(generation, show_all)
-    for note in notes:
-        tell(note)
+    tell_notes(notes)
     if save_inputs:
         usual = (comparison and comparison.examined) or side.last_call
         _save_inputs(side, usual if at is None else side.call(at), save_inputs)
@@ -208,8 +208,7 @@ def _comparison_record(comparison: GenerationComparison) -> dict[str, Any]:
 
 def _print(generation: Generation, show_all: bool) -> None:
     if tokenizer := generation.tokenizer:
-        for line in tokenizer.decode([*generation.prompt, *generation.tokens]).split("\n"):
-            say(line)
+        say_all(tokenizer.decode([*generation.prompt, *generation.tokens]).split("\n"))
     else:
         say(", ".join(map(str, generation.tokens)))
     if count := len(generation.steps):
@@ -219,8 +218,7 @@ def _print(generation: Generation, show_all: bool) -> None:
 
 
 def _print_comparison(comparison: GenerationComparison, show_all: bool) -> None:
-    for line in wording.comparison_summary(comparison):
-        say(line)
+    say_all(wording.comparison_summary(comparison))
     if comparison.suspects and comparison.examined:
         suspects = comparison.suspects if show_all else comparison.suspects[:_MOST_SUSPECTS]
         where = comparison.subject.call_name(comparison.examined)

@@ -18,12 +18,11 @@ from opscope.inspector.analyses.targets import TargetReport, check_target
 from opscope.inspector.analyses.targets.wording import headline
 from opscope.inspector.graph.live_memory import LiveMemory, live_memory
 from opscope.inspector.graph.overview import Overview, Port, describe_quantization, overview
-from opscope.inspector.modules import with_modules
 from opscope.inspector.running.places import op_record
 from opscope.inspector.text.columns import Column, number_column
 from opscope.inspector.text.units import format_bytes
 
-from .console import print_json, print_table, say, tell
+from .console import print_json, print_table, say, say_all, tell
 from .findings import describe_finding, finding_lines, fp16_option
 from .options import json_option, model_argument, runtime_options
 
@@ -44,10 +43,8 @@ def command(
 ) -> None:
     """Show MODEL's inputs, outputs, signatures, ops, memory and likely faults."""
     model = load_model(model_path, limits=runtime.limits)
-    memory, findings = (
-        live_memory(model, signature=signature),
-        check_model(model, runtime, fp16=fp16),
-    )
+    memory = live_memory(model, signature=signature)
+    findings = check_model(model, runtime, fp16=fp16)
     summary = overview(model, signature)
     facts = _describe(model, summary)
     is_for_micro = runtime.arithmetic == Arithmetic.TFLM or runtime.backend == Backend.TFLITE_MICRO
@@ -56,7 +53,7 @@ def command(
         facts["arena_bytes"] = micro and micro.arena_bytes
         listed = list(map(describe_finding, findings))
         facts |= {"memory": _describe_memory(memory), "findings": listed}
-        print_json(with_modules(facts, model))
+        print_json(facts, model)
         return
     counts = (plural(len(facts["ops"]), "op"), plural(facts["subgraphs"], "subgraph"))
     say(f"{model.name}: {', '.join(counts)}, {plural(facts['bytes'], 'byte')}")
@@ -91,8 +88,7 @@ def command(
     elif micro:
         say(f"  {headline(micro)} `opscope target --for {micro.target}` gives the reasons.")
     say()
-    for line in finding_lines(findings):
-        say(line)
+    say_all(finding_lines(findings))
 
 
 def _ask_micro(model: Model, runtime: Runtime) -> TargetReport | None:

@@ -47,33 +47,29 @@ class ByteCount(click.types.StringParamType):
             self.fail(str(error), param, ctx)
 
 
-def _choice(*names: str) -> "click.Choice[str]":
+def choice(names: Iterable[str]) -> "click.Choice[str]":
     return click.Choice([str(name) for name in names], case_sensitive=False)
 
 
-def _group(keyword: str, build: Callback, options: dict[str, Decorator]) -> Decorator:
-    """Adds the options, and passes `build(**their values)` as `keyword` in their place."""
+def flag_group(keyword: str, build: Callback, *flags: tuple[str, str, dict[str, Any]]) -> Decorator:
+    """Adds the flags, and passes `build(**their values)` as `keyword` in their place.
+
+    Each flag is its spelling, its help, and click's settings for it.
+    """
+    names = [flag.removeprefix("--").replace("-", "_") for flag, _, _ in flags]
 
     def decorate(callback: Callback) -> Callback:
         @wraps(callback)
         def gather(*args: Any, **values: Any) -> Any:
-            built = build(**{name: values.pop(name) for name in options})
+            built = build(**{name: values.pop(name) for name in names})
             return callback(*args, **values, **{keyword: built})
 
         decorated: Callback = gather
-        for option in reversed(options.values()):
-            decorated = option(decorated)
+        for flag, help, settings in reversed(flags):
+            decorated = click.option(flag, help=help, **settings)(decorated)
         return decorated
 
     return decorate
-
-
-def _options(*declarations: tuple[str, str, dict[str, Any]]) -> dict[str, Decorator]:
-    options: dict[str, Decorator] = {}
-    for flag, help, settings in declarations:
-        name = flag.removeprefix("--").replace("-", "_")
-        options[name] = click.option(flag, name, help=help, **settings)
-    return options
 
 
 def _named_file(text: str) -> tuple[str | None, Path]:
@@ -127,18 +123,19 @@ def _limit_option(name: str, default: Any) -> tuple[str, str, dict[str, Any]]:
 
 
 # The command gets `inputs: InputChoice`.
-input_options = _group("inputs", _input_choice, _options(
+input_options = flag_group(
+    "inputs", _input_choice,
     ("--input", "A picture, sound, .npy, .npz, .bin or .csv for one input. Repeat it for more.",
      {"multiple": True, "metavar": "[NAME=]FILE"}),
     ("--data", "A folder of samples, or an .npy, .npz, .bin or .csv of them.", {"type": PATH}),
     ("--labels", "Class names: one a line, or as CSV or JSON.", {"type": PATH, "metavar": "FILE"}),
     ("--truth", "Each sample's class: a CSV, JSON or .npy.", {"type": PATH, "metavar": "FILE"}),
     ("--seed", "For inputs that are left out.", {"type": int, "default": 0}),
-    ("--pixels", "The real values that an image becomes.", {"type": _choice(*PIXEL_RANGES)}),
+    ("--pixels", "The real values that an image becomes.", {"type": choice(PIXEL_RANGES)}),
     ("--mean", "Subtracted from pixels: one number, or one a channel.", {"metavar": "M[,M,M]"}),
     ("--std", "Pixels are then divided by this.", {"metavar": "S[,S,S]"}),
     ("--bgr", "Put blue first.", {"is_flag": True}),
-    ("--fit", "How an image is resized.", {"type": _choice(*FITS), "default": FITS[0]}),
+    ("--fit", "How an image is resized.", {"type": choice(FITS), "default": FITS[0]}),
     ("--front-end", "What makes the features: a .tflite for sound, or a .py, which is run.",
      {"type": PATH, "metavar": "FILE"}),
     ("--rate", "The sample rate that sound is converted to.", {"type": int, "metavar": "HZ"}),
@@ -158,16 +155,17 @@ input_options = _group("inputs", _input_choice, _options(
      {"type": float, "default": GUESSED.min_score, "metavar": "SHARE"}),
     ("--max-overlap", f"Raw boxes that overlap more are suppressed. [{GUESSED.max_overlap}]",
      {"type": float, "default": GUESSED.max_overlap, "metavar": "SHARE"}),
-))  # fmt: skip
+)  # fmt: skip
 
-_runtime_flags = _group("runtime", _runtime, _options(
-    ("--backend", "Whose kernels compute.", {"type": _choice(*Backend), "default": "auto"}),
+_runtime_flags = flag_group(
+    "runtime", _runtime,
+    ("--backend", "Whose kernels compute.", {"type": choice(Backend), "default": "auto"}),
     ("--arithmetic", "Whose rounding to follow.",
-     {"type": _choice(*Arithmetic), "default": "litert"}),
+     {"type": choice(Arithmetic), "default": "litert"}),
     ("--plugin", "A file of your own kernels. It is run as Python.",
      {"type": PATH, "multiple": True, "metavar": "FILE.py"}),
     *(_limit_option(limit.name, limit.default) for limit in fields(Limits)),
-))  # fmt: skip
+)  # fmt: skip
 
 
 def refuse_to_overwrite(outputs: Iterable[Path | None], *sources: Path | None) -> None:

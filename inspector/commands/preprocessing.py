@@ -5,7 +5,7 @@ from opscope.engine.model import Model
 from opscope.inspector.analyses.preprocessing.ranking import COLUMNS, rank_preprocessing
 from opscope.inspector.inputs import InputChoice, Preprocessing
 
-from .console import print_json, print_table, progress_bar, say, tell
+from .console import print_json, print_table, progress_bar, say, tell_notes
 
 
 def print_ranking(
@@ -15,8 +15,7 @@ def print_ranking(
         ranking = rank_preprocessing(
             model, inputs, signature=signature, runtime=runtime, progress=progress
         )
-    for reason in ranking.skipped:
-        tell(reason)
+    tell_notes(ranking.skipped)
     if as_json:
         keys = ("pixels", "mean", "std", "bgr", "fit")
         records = [

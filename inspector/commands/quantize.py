@@ -1,7 +1,6 @@
 """`opscope quantize`: an int8 model from a dataset or from ranges, or only smaller weights."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,13 +11,10 @@ from opscope.inspector.analyses.calibration.plan import END_TYPES
 from opscope.inspector.analyses.calibration.quantizer import check_quantizable, quantize
 from opscope.inspector.analyses.calibration.weights_only import PRECISIONS, Place, quantize_weights
 from opscope.inspector.inputs import InputChoice
-from opscope.inspector.modules import with_modules
 
-from .console import print_json, progress_bar, say, tell
-from .options import PATH, model_argument, refuse_to_overwrite, run_options
+from .console import print_json, progress_bar, say, tell, tell_notes
+from .options import PATH, choice, model_argument, refuse_to_overwrite, run_options
 from .range_options import RangeFlags, range_options, split_places
-
-_END_TYPE = click.Choice(END_TYPES, case_sensitive=False)
 
 
 @click.command()
@@ -27,7 +23,7 @@ _END_TYPE = click.Choice(END_TYPES, case_sensitive=False)
 @click.option("--ranges", type=PATH, metavar="FILE", help="JSON ranges, or a saved calibration.")
 @click.option(
     "--weights-only",
-    type=click.Choice(PRECISIONS[:-1], case_sensitive=False),
+    type=choice(PRECISIONS[:-1]),
     help="Quantize just the weights, which needs no data. int4 is in blocks.",
 )
 @click.option(
@@ -36,8 +32,8 @@ _END_TYPE = click.Choice(END_TYPES, case_sensitive=False)
     metavar="MODULE[,MODULE]",
     help="With int4 weights, modules or ops to leave in int8.",
 )
-@click.option("--input-type", type=_END_TYPE, help="Of the model's inputs. [as --type]")
-@click.option("--output-type", type=_END_TYPE, help="Of the model's outputs. [as --type]")
+@click.option("--input-type", type=choice(END_TYPES), help="Of the model's inputs. [as --type]")
+@click.option("--output-type", type=choice(END_TYPES), help="Of the model's outputs. [as --type]")
 @range_options
 @run_options
 def command(
@@ -52,10 +48,9 @@ def command(
     inputs: InputChoice,
     signature: str | None,
     runtime: Runtime,
-    **range_flags: Any,
+    flags: RangeFlags,
 ) -> None:
     """Quantize the float MODEL with Google's quantizer: on --data, --ranges or --weights-only."""
-    flags = RangeFlags(**range_flags)
     _check_flags(flags, bool(ranges), inputs.has_samples, weights_only, keep_int8)
     if weights_only and (input_type or output_type):
         raise InputError("--weights-only leaves the inputs and outputs in float.")
@@ -67,10 +62,9 @@ def command(
         result = quantize_weights(
             model, output, weights_only, keep=keep, signature=signature, runtime=runtime
         )
-        for note in result.notes:
-            tell(note)
+        tell_notes(result.notes)
         if as_json:
-            print_json(with_modules(result.record(), model))
+            print_json(result.record(), model)
         else:
             say(result)
         return
@@ -86,13 +80,11 @@ def command(
             runtime=runtime,
             progress=progress,
         )
-    for line in (*outcome.notes, *outcome.overrides):
-        if line not in calibration.warnings():  # The calibration's warnings were printed earlier.
-            tell(line)
+    tell_notes((*outcome.notes, *outcome.overrides))
     if as_json:
         notes = [*calibration.notes, *outcome.notes]
         record = {**outcome.record(), "skipped": calibration.skipped, "notes": notes}
-        print_json(with_modules(record, model))
+        print_json(record, model)
     else:
         say(outcome)
     if outcome.check:

@@ -17,8 +17,8 @@ from opscope.inspector.inputs import InputChoice
 from opscope.inspector.modules.matching import find_ops
 from opscope.inspector.running.experiment import Experiment
 
-from .console import progress_bar, tell
-from .options import Callback
+from .console import progress_bar, tell_notes
+from .options import choice, flag_group
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ class RangeFlags:
             with progress_bar("Calibrating") as progress:
                 parts.append(collect_ranges(experiment, progress))
         calibration = self._chosen(reduce(Calibration.merged, parts))
-        for line in (*calibration.skipped, *calibration.notes, *calibration.warnings()):
-            tell(line)
+        tell_notes((*calibration.skipped, *calibration.notes, *calibration.warnings()))
         return calibration.with_float_ops(calibration.float_ops | float_ops)
 
     def _chosen(self, calibration: Calibration) -> Calibration:
@@ -67,26 +66,19 @@ class RangeFlags:
         return calibration
 
 
-_OPTIONS = (
-    click.option("--method", type=click.Choice(list(METHODS), case_sensitive=False),
-                 help="How ranges are chosen. [minmax]"),
-    click.option("--percentile", type=click.FloatRange(50, 100, min_open=True), metavar="P",
-                 help=f"For the percentile method. [{PERCENTILE}]"),
-    click.option("--type", type=click.Choice([*map(str, TYPES)], case_sensitive=False),
-                 help="Of the activations. [int8]"),
-    click.option("--symmetric", is_flag=True, help="Centre each range on zero."),
-    click.option("--keep-float", multiple=True, metavar="[SUBGRAPH:]OP[,OP]",
-                 help="Ops, or modules such as layers.0.mlp, to leave in float."),
-    click.option("--keep-state", is_flag=True, help="Carry state from one sample to the next."),
+# The command gets `flags: RangeFlags`.
+range_options = flag_group(
+    "flags", RangeFlags,
+    ("--method", "How ranges are chosen. [minmax]", {"type": choice(METHODS)}),
+    ("--percentile", f"For the percentile method. [{PERCENTILE}]",
+     {"type": click.FloatRange(50, 100, min_open=True), "metavar": "P"}),
+    ("--type", "Of the activations. [int8]", {"type": choice(TYPES)}),
+    ("--symmetric", "Centre each range on zero.", {"is_flag": True}),
+    ("--keep-float", "Ops, or modules such as layers.0.mlp, to leave in float.",
+     {"multiple": True, "metavar": "[SUBGRAPH:]OP[,OP]"}),
+    ("--keep-state", "Carry state from one sample to the next.", {"is_flag": True}),
 )  # fmt: skip
 
 
 def split_places(flags: tuple[str, ...]) -> list[str]:
     return [place for listed in flags for place in listed.split(",")]
-
-
-def range_options(callback: Callback) -> Callback:
-    """The command gets the fields of `RangeFlags` as keywords."""
-    for option in reversed(_OPTIONS):
-        callback = option(callback)
-    return callback

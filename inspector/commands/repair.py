@@ -12,12 +12,12 @@ from opscope.engine.format.reader import load_model
 from opscope.inspector.analyses.calibration.weights_only import PRECISIONS
 from opscope.inspector.analyses.targets import TARGETS
 from opscope.inspector.inputs import InputChoice
-from opscope.inspector.modules import with_modules
 from opscope.inspector.workflows.repair import repair, wording
 from opscope.inspector.workflows.repair.result import RepairResult
 
-from .console import DONE, INTERRUPTED, TRIPPED, print_json, print_table, progress_bar, say, tell
-from .options import PATH, model_argument, refuse_to_overwrite, run_options
+from .console import print_json, print_table, progress_bar, say, say_all, tell_notes
+from .exit_codes import DONE, INTERRUPTED, TRIPPED
+from .options import PATH, choice, model_argument, refuse_to_overwrite, run_options
 
 
 class _Percentage(click.FloatRange):
@@ -65,13 +65,13 @@ class _Percentage(click.FloatRange):
 @click.option(
     "--for",
     "target",
-    type=click.Choice(list(TARGETS), case_sensitive=False),
+    type=choice(TARGETS),
     metavar="NAME",
     help="Use only remedies that this target runs; see `opscope target`.",
 )
 @click.option(
     "--weights-only",
-    type=click.Choice(PRECISIONS[:-1], case_sensitive=False),
+    type=choice(PRECISIONS[:-1]),
     help="Quantize just the weights, and choose the modules that stay more precise.",
 )
 @click.option(
@@ -96,7 +96,7 @@ def command(
     inputs: InputChoice,
     runtime: Runtime,
     **options: Any,
-) -> int:  # fmt: skip
+) -> int:
     """Try remedies on the float or quantized MODEL, and write the best quantized model.
 
     Exits with 1 if the goal is missed. With no goal given, every remedy that costs nothing is
@@ -129,10 +129,9 @@ def command(
             progress=progress,
             **options,
         )
-    for note in result.notes:
-        tell(note)
+    tell_notes(result.notes)
     if as_json:
-        print_json(with_modules(result.record(), model))
+        print_json(result.record(), model)
     else:
         _print(result, shows_all)
     return INTERRUPTED if result.stopped == "cancelled" else DONE if result.goal_met else TRIPPED
@@ -141,8 +140,7 @@ def command(
 def _print(result: RepairResult, shows_all: bool) -> None:
     say(result)
     say(f"The goal was {result.goal}. Wrote {result.path}.")
-    for change in result.caller_changes:
-        say(change)
+    say_all(result.caller_changes)
     print_table(wording.FIGURE_COLUMNS, wording.figures(result), wording.figures_title(result))
     attempts = [attempt for attempt in result.attempts if shows_all or attempt.is_kept]
     columns = [c for c in wording.ATTEMPT_COLUMNS if any(map(c.cell, attempts))]

@@ -22,11 +22,11 @@ from opscope.inspector.decoding import Decoder
 from opscope.inspector.inputs import InputChoice, read_value
 from opscope.inspector.inputs.feeder import OtherSizeError
 from opscope.inspector.measures.agreement import Predictions
-from opscope.inspector.modules import with_modules
 from opscope.inspector.running.experiment import SampleLoop, SampleRun
 from opscope.inspector.running.places import find_op
 
-from .console import BAD_INPUT, DONE, TRIPPED, Notes, print_json, progress_bar, say, tell
+from .console import print_json, progress_bar, say, say_all, tell, tell_notes
+from .exit_codes import BAD_INPUT, DONE, TRIPPED
 from .findings import describe_finding, finding_lines, fp16_option
 from .options import PATH, model_argument, refuse_to_overwrite, run_options
 from .preprocessing import print_ranking
@@ -115,7 +115,7 @@ def command(
     for spec in supply:
         _supply(debugger, spec)
 
-    notes, predictions, checker = Notes(), Predictions(), DatasetChecker(debugger, fp16=fp16)
+    predictions, checker = Predictions(), DatasetChecker(debugger, fp16=fp16)
 
     def run_sample(run: SampleRun) -> tuple[int, tuple[str, ...], Record, Examined]:
         debugger.begin_sample(run.number, run.sample)
@@ -126,17 +126,16 @@ def command(
     with progress_bar("Running", shown=len(dataset) > 1 and not sys.stdout.isatty()) as progress:
         loop = SampleLoop(debugger.experiment, progress, on_skip=tell, feeds_back=False)
         for last, sample_notes, result, examined in loop.map(run_sample):  # noqa: B007
-            notes.tell(sample_notes)
+            tell_notes(sample_notes)
             checker.add(examined)
             if result["correct"] is not None:
                 predictions.add_verdict(result["correct"])
             if as_json:
                 result["findings"] = list(map(describe_finding, examined.findings))
-                print_json(with_modules(result, model))
+                print_json(result, model)
             else:
-                for line in result_lines(result, brief=len(dataset) > 1):
-                    say(line)
-                notes.tell(reading_notes(result))
+                say_all(result_lines(result, brief=len(dataset) > 1))
+                tell_notes(reading_notes(result))
             has_more_to_do = (
                 break_on or dump or run_path or picture or not nobody_reads_the_result()
             )

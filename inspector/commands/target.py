@@ -20,8 +20,9 @@ from opscope.inspector.analyses.targets import (
 from opscope.inspector.analyses.targets.memory_plan import plan_memory
 from opscope.inspector.analyses.targets.records import target_record
 
-from .console import DONE, TRIPPED, print_json, print_table, progress_bar, say, tell
-from .options import PATH, ByteCount, json_option, model_argument, refuse_to_overwrite
+from .console import print_json, print_table, progress_bar, say, say_all, tell, tell_notes
+from .exit_codes import DONE, TRIPPED
+from .options import PATH, ByteCount, choice, json_option, model_argument, refuse_to_overwrite
 
 
 @click.command()
@@ -29,7 +30,7 @@ from .options import PATH, ByteCount, json_option, model_argument, refuse_to_ove
 @click.option(
     "--for",
     "target",
-    type=click.Choice(list(TARGETS), case_sensitive=False),
+    type=choice(TARGETS),
     metavar="NAME",
     help=f"One of {', '.join(TARGETS)}.",
 )
@@ -87,8 +88,7 @@ def command(
         if path:
             save(report, path)
             tell(f"Saved {path}.")
-    for failure in failures:
-        tell(failure)
+    tell_notes(failures)
     return DONE if report.runs and not failures else TRIPPED
 
 
@@ -105,12 +105,10 @@ def _print(report: TargetReport, in_full: bool) -> None:
         blocks = sorted(report.arena.blocks, key=lambda block: (block.first, block.offset))
         print_table(wording.BLOCK_COLUMNS, blocks, "Tensors in the arena")
     say()
-    for line in (*wording.figures(report), *report.notes):
-        say(line)
+    say_all((*wording.figures(report), *report.notes))
     if report.target == micro.NAME and report.runs:
         say()
-        for line in firmware.resolver_lines(report):
-            say(line)
+        say_all(firmware.resolver_lines(report))
 
 
 def _side_by_side(model: Model, as_json: bool) -> int:
