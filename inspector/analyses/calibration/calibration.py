@@ -19,7 +19,7 @@ from .encoding import checked_span
 from .float_parts import FloatParts, float_parts
 from .methods import MANUAL, PERCENTILE, RangeOptions, choose_span
 from .scale_groups import ScaleGroups
-from .statistics import ActivationStatistics
+from .statistics import ActivationStatistics, FiniteStatistics
 
 _FEW_SAMPLES = 10
 
@@ -149,7 +149,7 @@ class Calibration:
             found.append(f"{len(self.skipped):,} of {total:,} samples could not be read.")
         if 0 < self.samples < _FEW_SAMPLES:
             found.append(f"The ranges rest on only {plural(self.samples, 'sample')}.")
-        held = ((id, self.statistics.get(id, ActivationStatistics())) for id in self.activations)
+        held = ((id, self.statistics_of(id)) for id in self.activations)
         if broken := [(id, one.first_broken) for id, one in held if one.first_broken]:
             first, sample = broken[0]
             found.append(
@@ -158,6 +158,13 @@ class Calibration:
                 + (f", and of {len(broken) - 1} more." if broken[1:] else ".")
             )
         return found
+
+    def statistics_of(self, tensor: TensorId) -> ActivationStatistics:
+        """Empty for a tensor that was never seen."""
+        return self.statistics.get(tensor) or ActivationStatistics()
+
+    def values_of(self, tensor: TensorId) -> FiniteStatistics | None:
+        return self.statistics_of(tensor).values
 
     def settings_of(self, tensor: TensorId) -> RangeOptions:
         return self.choices[tensor].settings if tensor in self.choices else self.settings

@@ -15,6 +15,8 @@ from opscope.inspector.text.units import decibels
 from .encoding import format_span
 from .evaluation import Evaluation
 from .report import TensorRange, place_of
+from .sensitivity import Sensitivity
+from .weights import WeightError
 
 _brief = partial(format_number, digits=4)
 
@@ -121,26 +123,22 @@ SENSITIVITIES = (
 )
 
 
-def range_annotations(rows: Sequence[TensorRange]) -> list[Annotation]:
+def annotations(
+    rows: Sequence[TensorRange], weights: Sequence[WeightError], ranking: Sequence[Sensitivity]
+) -> list[Annotation]:
+    """Those that give some op a colour."""
     width = number_column("", lambda row: (span := OBSERVED.value(row)) and span[0], _brief)
-    return [
+    every = [
         _annotation("Observed span", rows, width, logarithmic=True),
         _annotation("Range: scale", rows, SCALE, logarithmic=True),
         _annotation("Range: share clipped", rows, CLIPPED),
         _annotation("Range: levels used", rows, LEVELS, low_is_hot=True),
         _annotation("Range: signal to noise", rows, SNR, low_is_hot=True),
+        _annotation("Weights: per tensor", weights, PER_TENSOR, low_is_hot=True),
+        _annotation("Weights: per channel", weights, PER_CHANNEL, low_is_hot=True),
+        _annotation("Sensitivity", ranking, OUTPUT_SNR, low_is_hot=True),
     ]
-
-
-def weight_annotations(errors: Sequence[Any]) -> list[Annotation]:
-    return [
-        _annotation("Weights: per tensor", errors, PER_TENSOR, low_is_hot=True),
-        _annotation("Weights: per channel", errors, PER_CHANNEL, low_is_hot=True),
-    ]
-
-
-def sensitivity_annotation(ranking: Sequence[Any]) -> Annotation:
-    return _annotation("Sensitivity", ranking, OUTPUT_SNR, low_is_hot=True)
+    return [one for one in every if one.colors and one.colors.values]
 
 
 def _annotation(title: str, rows: Iterable[Any], column: Column, **scale: bool) -> Annotation:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opscope.engine.errors import InputError
-from opscope.engine.model import Array, ElementType, Quantization
+from opscope.engine.model import Array, ElementType, Quantization, Tensor
 from opscope.inspector.text.numbers import Span, format_number
 
 TYPES = (ElementType.INT8, ElementType.UINT8, ElementType.INT16)
@@ -47,6 +47,11 @@ class Encoding:
             return cls(type, _single(max(-low, high, NARROWEST) / (highest - middle)), middle)
         scale = max(high - low, NARROWEST) / (highest - lowest)
         return cls(type, _single(scale), round(lowest - low / scale))
+
+    @classmethod
+    def stored_in(cls, tensor: Tensor) -> "Encoding":
+        assert tensor.quantization
+        return cls(tensor.type, tensor.quantization.scale, tensor.quantization.zero_point)
 
     @property
     def steps(self) -> tuple[int, int]:

@@ -7,9 +7,7 @@ from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.model import Entry
 from opscope.engine.words import plural
-from opscope.inspector.inputs import (
-    AnyInputs,
-)
+from opscope.inspector.inputs import AnyInputs
 from opscope.inspector.measures.agreement import OutputAgreement
 from opscope.inspector.measures.task_agreement import TaskAgreement
 from opscope.inspector.running.experiment import Experiment, SampleLoop
@@ -109,14 +107,11 @@ def try_methods(
     """Every method on all tensors, best first. Each tensor keeps its type."""
     QuantizationPlan(calibration).check()
     current = calibration.settings
+    percentiles = dict.fromkeys((current.percentile, *_PERCENTILES))
     wanted = [
         replace(current, method=method, percentile=percentile)
         for method in METHODS
-        for percentile in (
-            dict.fromkeys((current.percentile, *_PERCENTILES))
-            if method == "percentile"
-            else [current.percentile]
-        )
+        for percentile in (percentiles if method == "percentile" else [current.percentile])
     ]
     candidates = [calibration.by_method(s, lambda *_: progress(0, 0)) for s in wanted]
     results = _simulate_each(candidates, experiment, progress)

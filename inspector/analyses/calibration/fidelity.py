@@ -1,7 +1,7 @@
 """How closely a real quantized model follows its float model, on the same samples."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
@@ -34,6 +34,7 @@ _FEWEST_SAMPLES = 24
 # Two detections that swap places look like noise in these, so only the task's measure judges them.
 _IN_ORDER_OF_SCORE = (Role.BOXES, Role.CLASSES, Role.COUNT, Role.KEYPOINTS, Role.KEYPOINT_SCORES)
 _LEAST_NOISE = 1e-12  # keeps the gain finite where a part is exact
+_EXACT = Estimate(inf, inf, inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +48,14 @@ class Fidelity:
 
     @property
     def worst_snr_db(self) -> Estimate:
-        return min(self.snr_db.values(), default=Estimate(inf, inf, inf))
+        return min(self.snr_db.values(), default=_EXACT)
 
     def gain_over(self, other: "Fidelity") -> Estimate:
         """In decibels, on the same samples. Every part counts alike, however small its values."""
         return ratio_in_decibels(other.noise + _LEAST_NOISE, self.noise + _LEAST_NOISE)
 
     def __str__(self) -> str:
-        """A clause."""
+        """A clause, such as "signal to noise is 31.0 dB on 40 samples"."""
         parts = []
         if self.agreement and self.task:
             score = f"{self.agreement.value:.1%} on {plural(self.samples, 'sample')}"
@@ -98,12 +99,12 @@ class FloatReference:
         model, self._graph = experiment.model, experiment.model.subgraphs[experiment.subgraph]
         self._joined = {output.tensor.id: output for output in joined_outputs(self._graph)}
         # Seen as outputs of their own, the parts have roles: a SOFTMAX beside boxes gives classes.
-        self.parted = with_parts_as_outputs(model, self._joined.values())
-        self.names = self._names()
-        scores = class_output(self.parted, experiment.subgraph, assume=True)
+        self._parted = with_parts_as_outputs(model, self._joined.values())
+        self._names = self._name_parts()
+        scores = class_output(self._parted, experiment.subgraph, assume=True)
         is_named = scores is not None and scores.size == len(experiment.dataset.class_names)
-        is_known = class_output(self.parted, experiment.subgraph) is not None
-        self.has_classes = is_known or (is_named and not self._joined)
+        is_known = class_output(self._parted, experiment.subgraph) is not None
+        self._has_classes = is_known or (is_named and not self._joined)
 
     def measure(
         self, subjects: Sequence[MeasuredModel], progress: Progress = no_progress
@@ -112,12 +113,11 @@ class FloatReference:
         runtime = self.experiment.runtime
         interpreters = [runtime.interpreter(subject.model) for subject in subjects]
         decoding = self.experiment.dataset.decoding
+        has_task = not (self._has_classes and decoding.kind == AUTO)
         tallies = [
             _Tally(
-                OutputAgreement(self.parted, subgraph, Decoding(NUMBERS)),
-                None
-                if self.has_classes and decoding.kind == AUTO
-                else OutputAgreement(model, subgraph, decoding),
+                OutputAgreement(self._parted, subgraph, Decoding(NUMBERS)),
+                OutputAgreement(model, subgraph, decoding) if has_task else None,
             )
             for _ in subjects
         ]
@@ -128,7 +128,7 @@ class FloatReference:
                 actual = self._rejoined(actual, subject.split)
                 tally.add(self._parts(expected), self._parts(actual), run.sample.label)
                 tally.add_task(expected, actual)
-        return [tally.fidelity(self.names, self.has_classes) for tally in tallies]
+        return [tally.fidelity(self._names, self._has_classes) for tally in tallies]
 
     def _answered(self, progress: Progress) -> Iterator[tuple[SampleRun, list[Array]]]:
         if self._answers:
@@ -164,7 +164,7 @@ class FloatReference:
                 parts += [value] * len(joined.parts)
         return parts
 
-    def _names(self) -> dict[TensorId, str]:
+    def _name_parts(self) -> dict[TensorId, str]:
         names, roles = {}, output_roles(self.experiment.model, self.experiment.subgraph)
         for position, id in enumerate(self._graph.outputs):
             if roles.get(id) in _IN_ORDER_OF_SCORE and Role.SCORES in roles.values():
@@ -190,13 +190,13 @@ class _Tally:
         self._count = self._lost = self._gained = 0
 
     def add(self, expected: list[Array], actual: list[Array], truth: int | None) -> None:
-        found, before = self._agreement.predictions, replace(self._agreement.predictions)
+        found = self._agreement.predictions
+        lead_before = found.reference_right - found.subject_right
         self._agreement.errors = {}
         self._agreement.add_results(expected, actual, truth)
         for tensor, sums in self._agreement.errors.items():
             self._sums.setdefault(tensor, []).append(sums)
-        lead = found.reference_right - found.subject_right
-        change = lead - (before.reference_right - before.subject_right)
+        change = found.reference_right - found.subject_right - lead_before
         self._count += 1
         self._lost += change > 0
         self._gained += change < 0
@@ -216,10 +216,8 @@ class _Tally:
         for tensor in list(filter(holds_reals, named)) or named:
             signal, noise = np.array([(sums.signal, sums.noise) for sums in named[tensor]]).T
             if signal.any():  # a part that is always zero has no signal to lose
-                exact = Estimate(inf, inf, inf)
-                snr_db[names[tensor.id]] = (
-                    ratio_in_decibels(signal, noise) if noise.any() else exact
-                )
+                snr = ratio_in_decibels(signal, noise) if noise.any() else _EXACT
+                snr_db[names[tensor.id]] = snr
                 shares.append(noise / signal.mean())
         found = self._agreement.predictions
         has_classes = has_classes and found.count > 0

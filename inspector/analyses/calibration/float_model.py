@@ -6,26 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from opscope.engine.execution.backends import Runtime
-from opscope.engine.model import Array, ElementType, Model, Op, Subgraph, Tensor, TensorId
+from opscope.engine.model import Array, ElementType, Model, OpId, Subgraph, Tensor, TensorId
 from opscope.engine.rewrite import ModelEditor, Patch, UseIndex
 from opscope.engine.rewrite.excerpt import cut_out
 
 
-def with_float32_constants(model: Model, ops: Collection[Op], runtime: Runtime) -> Model:
+def with_float32_constants(model: Model, ops: Collection[OpId], runtime: Runtime) -> Model:
     """Each of these ops gets constants of its own, decoded from float16, sparse or int8 form."""
     editor = ModelEditor(UseIndex(model))
     for graph in model.subgraphs.values():
-        editor.apply(
-            _own_constants(editor, graph, ops, _real_constants(model, graph, ops, runtime))
-        )
+        constants = _real_constants(model, graph, ops, runtime)
+        editor.apply(_own_constants(editor, graph, ops, constants))
         editor.collect(graph.static_tensors)
     return editor.build()
 
 
 def _real_constants(
-    model: Model, graph: Subgraph, ops: Collection[Op], runtime: Runtime
+    model: Model, graph: Subgraph, ops: Collection[OpId], runtime: Runtime
 ) -> dict[TensorId, Array]:
-    reads = {id for op in graph.ops if op in ops for id in op.present_inputs}
+    reads = {id for op in graph.ops if op.id in ops for id in op.present_inputs}
     tensors = [graph.tensors[id] for id in sorted(reads & graph.static_tensors)]
     tensors = [t for t in tensors if t.type.is_float or t.is_quantized or t.blocks]
     stored = {t.id: t.value for t in tensors if t.is_constant}
@@ -40,7 +39,7 @@ def _real_constants(
 
 
 def _own_constants(
-    editor: ModelEditor, graph: Subgraph, ops: Collection[Op], constants: dict[TensorId, Array]
+    editor: ModelEditor, graph: Subgraph, ops: Collection[OpId], constants: dict[TensorId, Array]
 ) -> Patch:
     tensors: list[Tensor] = []
 
@@ -54,6 +53,6 @@ def _own_constants(
         tensors.append(as_float.holding(constants[id]))
         return new
 
-    readers = (op for op in graph.ops if op in ops)
+    readers = (op for op in graph.ops if op.id in ops)
     rewired = {op.id: [replace(op, inputs=tuple(map(own, op.inputs)))] for op in readers}
     return Patch(tensors=tensors, ops=rewired, preserves_values=True)

@@ -63,6 +63,9 @@ class Goal:
     def is_met(self, fidelity: Fidelity) -> bool:
         return all(figure.value >= least for figure, least, _ in self._demands(fidelity))
 
+    def is_lost(self, before: Fidelity, after: Fidelity) -> bool:
+        return self.is_met(before) and not self.is_met(after)
+
     def is_safely_met(self, fidelity: Fidelity) -> bool:
         """By a margin of one standard error, so that other samples are likely to meet it too."""
         return all(

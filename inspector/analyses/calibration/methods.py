@@ -1,8 +1,6 @@
 """Ways to choose a range from a tensor's statistics. None wins on every model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -27,8 +25,6 @@ _KL_BINS = 2048
 _KL_STRIDE = 16
 # Shares of the observed end: fine near the top, and far enough down to leave any outlier behind.
 _SHARES = np.unique(np.concatenate([np.linspace(0.2, 1, 101), np.geomspace(1e-4, 0.2, 40)]))
-
-_Encode: TypeAlias = Callable[[Span], Encoding]
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ def choose_span(values: FiniteStatistics, settings: RangeOptions) -> Span:
         case "mse":
             return _least_squares(values.distribution(), settings)
         case "kl":
-            return _least_divergence(values.distribution(), settings.encode)
+            return _least_divergence(values.distribution(), settings)
     return values.span
 
 
@@ -103,11 +99,11 @@ def _beyond(values: Array, counts: Array, limits: Array) -> tuple[Array, Array]:
     return number, second - 2 * limits * first + limits**2 * number
 
 
-def _least_divergence(distribution: Distribution, encode: _Encode) -> Span:
+def _least_divergence(distribution: Distribution, settings: RangeOptions) -> Span:
     """The limit on magnitudes whose levels best keep the shape of the histogram."""
     low, high = distribution.span
     reach = max(-low, high)
-    levels = encode(distribution.span).levels
+    levels = settings.encode(distribution.span).levels
     if not reach or levels > _KL_BINS:
         return distribution.span
     edges = np.linspace(-reach, reach, 2 * _KL_BINS + 1)
@@ -129,7 +125,8 @@ def _least_divergence(distribution: Distribution, encode: _Encode) -> Span:
         if inside.sum() <= reference.sum() / 2:  # a lone bin would match its own level exactly
             return np.inf
         used = reference > 0
-        level = np.rint(middles[start:end][used] / encode(span_of(kept)).scale).astype(np.intp)
+        scale = settings.encode(span_of(kept)).scale
+        level = np.rint(middles[start:end][used] / scale).astype(np.intp)
         level -= level[0]
         spread = np.bincount(level, inside[used])[level] / np.bincount(level)[level]
         p, q = reference[used] / reference.sum(), np.maximum(spread / inside.sum(), 1e-12)

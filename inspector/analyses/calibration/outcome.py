@@ -1,6 +1,7 @@
 """Where a quantized model departs from the ranges that it was made from."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,23 +68,25 @@ def describe_outcome(
     overrides = []
     for id in calibration.ranges:
         found, (asked, settings) = by_key.get(id.key), calibration.choices[id]
-        if found and found.is_quantized and found.quantization:
-            got = Encoding(found.type, found.quantization.scale, found.quantization.zero_point)
+        if found and found.is_quantized:
+            got = Encoding.stored_in(found)
             wanted = Encoding.of(asked, found.type, settings.symmetric)
-            if any(
-                abs(a - b) > 1.01 * got.scale for a, b in zip(got.span, wanted.span, strict=True)
-            ):
-                tensor = calibration.model.tensor(id)
+            moves = (abs(a - b) for a, b in zip(got.span, wanted.span, strict=True))
+            if any(move > 1.01 * got.scale for move in moves):
+                tensor = plan.model.tensor(id)
                 op, reason = calibration.activations[id], _reason(plan, tensor)
                 overrides.append(Override(tensor, op, asked, got.span, reason))
-    left = [
-        op
-        for op in calibration.model.all_ops()
-        if op not in plan.op_types and plan.tensors_of(op) and op.code != "SHAPE"
-    ]
+    unquantized = (op for op in plan.model.all_ops() if op.id not in plan.op_types)
+    left = [op for op in unquantized if plan.tensors_of(op) and op.code != "SHAPE"]
     notes = (*calibration.warnings(), *_float_notes(plan, left))
     size, count = path.stat().st_size, len(plan.op_types)
     return QuantizationResult(path, size, count, tuple(left), tuple(overrides), notes, check)
+
+
+def count_by_name(ops: Iterable[Op]) -> str:
+    """`3 × ADD, 1 × MUL`."""
+    counts = Counter(op.name for op in ops)
+    return ", ".join(f"{count} × {name}" for name, count in counts.most_common())
 
 
 def _reason(plan: QuantizationPlan, tensor: Tensor) -> str:
@@ -102,19 +105,15 @@ def _float_notes(plan: QuantizationPlan, left: list[Op]) -> list[str]:
     unasked = [op for op in left if op.id not in plan.calibration.float_ops | needed.ops]
     never_run = sorted({op.id.subgraph for op in unasked} - plan.calibrated)
     # A subgraph that only such a one calls needs no line of its own.
-    model = plan.calibration.model
-    inner = {
-        i for op in model.all_ops() if op.id.subgraph in never_run for i in op.called_subgraphs
-    }
-    names = {signature.subgraph: f"Signature '{signature.key}'" for signature in model.signatures}
+    callers = (op for op in plan.model.all_ops() if op.id.subgraph in never_run)
+    inner = {index for op in callers for index in op.called_subgraphs}
+    names = {one.subgraph: f"Signature '{one.key}'" for one in plan.model.signatures}
     notes = [
         f"{names.get(index, f'Subgraph {index}')} has no ranges, so it stays in float."
         for index in never_run
         if index not in inner
     ]
     notes += needed.notes
-    kinds = Counter(op.name for op in unasked if op.id.subgraph in plan.calibrated)
-    if kinds:
-        listed = ", ".join(f"{count} × {name}" for name, count in kinds.most_common())
+    if listed := count_by_name(op for op in unasked if op.id.subgraph in plan.calibrated):
         notes.append(f"The quantizer does not take these ops, so they stay in float: {listed}.")
     return notes

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from opscope.engine.errors import InputError
-from opscope.engine.model import Array, ElementType, Op, Subgraph, TensorId
+from opscope.engine.model import Array, ElementType, Op, OpId, TensorId
 from opscope.engine.model.layers import LAYERS
 from opscope.inspector.text.numbers import Span
 
@@ -36,29 +36,35 @@ class EndTypes:
 
 class QuantizationPlan:
     def __init__(self, calibration: Calibration, end_types: EndTypes | None = None) -> None:
-        self.calibration, self._end_types = calibration, end_types or EndTypes()
+        self.calibration, self.model = calibration, calibration.model
         model, self._sharing = calibration.model, calibration.scale_groups
         self._shared: dict[TensorId, Choice | None] = {}
         # A subgraph that never ran, such as a branch that no sample took, stays in float.
         self.calibrated = {id.subgraph for id in calibration.seen}
-        self.op_types: dict[Op, ElementType] = {}
+        self.op_types: dict[OpId, ElementType] = {}
+        self.quantized: set[TensorId] = set()
         for op in self._sharing.ops:
-            types = {calibration.settings_of(id).type for id in self.tensors_of(op)}
+            tensors = self.tensors_of(op)
+            types = {calibration.settings_of(id).type for id in tensors}
             has_kernel = INT16 not in types or self._sharing.takes_int16(op)
             if has_kernel and op.id.subgraph in self.calibrated:
-                self.op_types[op] = INT16 if INT16 in types else INT8
+                self.op_types[op.id] = INT16 if INT16 in types else INT8
+                self.quantized.update(tensors)
         called = {index for op in model.all_ops() for index in op.called_subgraphs}
         self.entries = [g for i, g in model.subgraphs.items() if i in self.calibrated - called]
-        # The quantizer gives all inputs one type, and all outputs one.
-        sides = [side for graph in self.entries for side in self._asked_types(graph)]
-        free = (ids for ids, type in sides if type != "float32")
-        free = (ids for ids in free if calibration.float_parts.ends.isdisjoint(ids))
-        ends = [id for side in free for id in self._sharing.among(side)]
-        self._asked = {id: ElementType(type) for ids, type in sides if type for id in ids}
         # The model's own inputs and outputs, which are quantized whatever op reads or writes them.
-        self.ends = dict.fromkeys(id for id in ends if model.tensor(id).type == "float32")
-        inside = (id for op in self.op_types for id in self.tensors_of(op))
-        self.quantized = {*self.ends, *inside}
+        self.ends: set[TensorId] = set()
+        self._asked: dict[TensorId, ElementType] = {}
+        asked = end_types or EndTypes()
+        for graph in self.entries:
+            for ids, type in ((graph.inputs, asked.inputs), (graph.outputs, asked.outputs)):
+                if type:
+                    self._asked |= dict.fromkeys(ids, ElementType(type))
+                # The quantizer gives all inputs one type, and all outputs one.
+                if type != "float32" and calibration.float_parts.ends.isdisjoint(ids):
+                    reals = self._sharing.among(ids)
+                    self.ends.update(id for id in reals if model.tensor(id).type == "float32")
+        self.quantized |= self.ends
 
     def tensors_of(self, op: Op) -> list[TensorId]:
         return self._sharing.among((*op.present_inputs, *op.outputs))
@@ -74,7 +80,7 @@ class QuantizationPlan:
         """In the tensor's own type, or in the type of an op that reads or writes it."""
         choice = self.choice(tensor)
         if choice is None:
-            raise InputError(self._lack(tensor))
+            raise InputError(self._why_no_range(tensor))
         settings = replace(choice.settings, type=type or choice.settings.type)
         if fixer := self._sharing.fixed_by(tensor):
             return self._sharing.fixed_encoding(fixer, settings.type)
@@ -87,10 +93,10 @@ class QuantizationPlan:
         return INT16 if INT16 in types else types.pop() if len(types) == 1 else INT8
 
     def input_scale(self, layer: WeightedOp) -> float | None:
-        op = self.calibration.model.op(layer.op.id)
+        op = self.model.op(layer.op.id)
         source = op.inputs[LAYERS[op.code].input]
         known = source in self.calibration.activations
-        return self.encoding(source, self.op_types[op]).scale if source and known else None
+        return self.encoding(source, self.op_types[op.id]).scale if source and known else None
 
     def weight_limits(self, layer: WeightedOp) -> Array:
         limits = layer.limits(self.input_scale(layer))
@@ -99,15 +105,11 @@ class QuantizationPlan:
 
     def check(self) -> None:
         """Refuse what cannot be quantized, in a sentence."""
-        name = self.calibration.model.name
-        require_float(self.calibration.model)
+        require_float(self.model)
         if not self.op_types:
-            raise InputError(f"{name} has no op left that the quantizer can take.")
+            raise InputError(f"{self.model.name} has no op left that the quantizer can take.")
         for tensor in sorted(self.quantized):
             self.encoding(tensor)
-
-    def _asked_types(self, graph: Subgraph) -> list[tuple[tuple[TensorId, ...], str | None]]:
-        return [(graph.inputs, self._end_types.inputs), (graph.outputs, self._end_types.outputs)]
 
     def _choice_of(self, group: tuple[TensorId, ...]) -> Choice | None:
         calibration = self.calibration
@@ -121,9 +123,9 @@ class QuantizationPlan:
             return Choice(span if any(span) else _FOR_ZEROS, choices[0].settings)
         return None
 
-    def _lack(self, tensor: TensorId) -> str:
-        label, held = self.calibration.model.tensor(tensor).label, self.calibration.statistics
-        if tensor in held and (sample := held[tensor].first_broken):
+    def _why_no_range(self, tensor: TensorId) -> str:
+        label = self.model.tensor(tensor).label
+        if sample := self.calibration.statistics_of(tensor).first_broken:
             return f"There is no range for {label}: it was NaN or infinite, first on {sample.name}."
         return f"There is no range for {label}: add one, or keep the ops around it in float."
 

@@ -66,7 +66,7 @@ def quantized_model(plan: QuantizationPlan, runtime: Runtime, progress: Progress
 def _quantized(plan: QuantizationPlan, runtime: Runtime, progress: Progress) -> tuple[Model, Model]:
     """The quantizer's result, and the float model that it was given."""
     plan.check()
-    float_model = with_float32_constants(plan.calibration.model, plan.op_types, runtime)
+    float_model = with_float32_constants(plan.model, plan.op_types, runtime)
     made = run_quantizer(float_model, _recipe(plan), _ranges(plan, float_model), progress)
     return fixed_up(made, float_model, plan), float_model
 
@@ -104,7 +104,7 @@ def _recipe(plan: QuantizationPlan) -> list[dict[str, Any]]:
     """The quantizer's rules. Each selects ops by the names of their outputs; others stay float."""
     rules = []
     for type in (INT8, INT16):
-        outputs = [op.outputs[0] for op, op_type in plan.op_types.items() if op_type is type]
+        outputs = [plan.model.op(id).outputs[0] for id, own in plan.op_types.items() if own is type]
         rules.append(_rule(outputs, "*", type))
         rules.append(_rule(outputs, "BATCH_MATMUL", type))
     everywhere = {"regex": "", "algorithm_key": "no_quantize"}
@@ -149,7 +149,7 @@ def _ranges(plan: QuantizationPlan, float_model: Model) -> dict[str, Any]:
         # An op such as MAXIMUM hands its output's scale to a constant of any rank. The quantizer
         # can fit it to that rank only if it has no axes.
         ranges[id.key] = {"min": np.array(low), "max": np.array(high)}
-    for layer in layers(float_model, {op.id for op in plan.op_types}):
+    for layer in layers(float_model, plan.op_types):
         shape = [-1 if axis == layer.axis else 1 for axis in range(len(layer.weights.shape))]
         limits = plan.weight_limits(layer).reshape(shape)
         ranges[layer.weights.id.key] = {"min": -limits, "max": limits}

@@ -19,8 +19,7 @@ _FLOAT = ElementType.FLOAT32
 def fixed_up(made: Model, float_model: Model, plan: QuantizationPlan) -> Model:
     """`float_model` is the model that the quantizer was given."""
     editor = ModelEditor(UseIndex(made))
-    pairs = list(zip(float_model.subgraphs.values(), made.subgraphs.values(), strict=True))
-    for before, after in pairs:
+    for before, after in zip(float_model.subgraphs.values(), made.subgraphs.values(), strict=True):
         editor.apply(_rewiring(after, before, plan))
         editor.apply(Patch(tensors=list(_retyped_parts(editor, after.index))))
     return with_signatures_of(editor.build(), float_model)
@@ -69,19 +68,18 @@ def _rewiring(graph: Subgraph, before: Subgraph, plan: QuantizationPlan) -> Patc
         if graph.tensors[id].type is type:
             return id
         if type not in forms[original.key]:
-            label = plan.calibration.model.tensor(original).label
+            label = plan.model.tensor(original).label
             raise ModelError(
                 f"The quantizer made no {type} form of {label}; keep the ops around it in float."
             )
         return forms[original.key][type]
 
-    types = {op.id: type for op, type in plan.op_types.items()}
     originals = {op.outputs[0].key: op for op in before.ops if op.outputs}
 
     ops = {}
     for op in graph.ops:
         if op.outputs and (old := originals.get(graph.tensors[op.outputs[0]].name)):
-            pairs, type = zip(op.inputs, old.inputs, strict=True), types.get(old.id, _FLOAT)
+            pairs, type = zip(op.inputs, old.inputs, strict=True), plan.op_types.get(old.id, _FLOAT)
             inputs = tuple(id and in_form(id, was, type) for id, was in pairs)
             if inputs != op.inputs:
                 ops[op.id] = [replace(op, inputs=inputs)]

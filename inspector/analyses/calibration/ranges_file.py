@@ -17,7 +17,7 @@ from .methods import MANUAL, RangeOptions
 from .plan import portable_span
 
 
-def export_names(model: Model) -> dict[TensorId, str]:
+def _unique_names(model: Model) -> dict[TensorId, str]:
     """A name that is missing or repeats gets the tensor's key, as in `add#s0_t7`."""
     tensors = list(model.all_tensors())
     uses = Counter(tensor.name for tensor in tensors)
@@ -31,7 +31,7 @@ def _tagged(name: str, id: TensorId) -> str:
 
 
 def write_ranges(calibration: Calibration, path: str | os.PathLike[str]) -> None:
-    names, lines = export_names(calibration.model), []
+    names, lines = _unique_names(calibration.model), []
     for id in calibration.ranges:
         low, high = portable_span(calibration.choices[id])
         lines.append(f"  {json.dumps(names[id])}: {json.dumps({'min': low, 'max': high})}")

@@ -80,10 +80,8 @@ class TensorRange:
     @property
     def finding(self) -> str:
         """A sentence on a stored range that does not fit."""
-        if not (self.span and self.values and self.fit) or self.verdict in (
-            None,
-            RangeVerdict.FINE,
-        ):
+        is_misfit = self.verdict in (RangeVerdict.TOO_NARROW, RangeVerdict.TOO_WIDE)
+        if not (is_misfit and self.span and self.values and self.fit):
             return ""
         where = self.op.label if self.op else self.tensor.label
         cost = f"{self.fit.levels_used:,} levels are used"
@@ -129,12 +127,7 @@ def report(calibration: Calibration) -> list[TensorRange]:
     """In execution order. Tensors that never ran are left out."""
     ids = calibration.seen
     if calibration.is_quantized:
-        model = calibration.model
-        inputs = {id for graph in model.subgraphs.values() for id in graph.inputs}
-        # The samples are stored in the inputs' ranges, so those stay.
-        free = {
-            id for ids in StoredScales(model).free_groups() if inputs.isdisjoint(ids) for id in ids
-        }
+        free = {id for group in StoredScales(calibration.model).free_groups() for id in group}
         return [replace(_stored_row(calibration, id), can_rescale=id in free) for id in ids]
     plan = QuantizationPlan(calibration)
     return [_chosen_row(plan, id) for id in ids]
@@ -166,8 +159,8 @@ def summary(calibration: Calibration, rows: list[TensorRange]) -> str:
     counts = Counter(row.verdict for row in rows)
     listed = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in RangeVerdict)
     unseen = not any(row.statistics.clipped is not None for row in rows)
-    caveat = " These kernels show no values before clamping, so clipping is not seen." * unseen
-    return f"Stored ranges against {source}: {listed}.{caveat}"
+    caveat = " These kernels show no values before clamping, so clipping is not seen."
+    return f"Stored ranges against {source}: {listed}.{caveat if unseen else ''}"
 
 
 def write_report(calibration: Calibration, path: str | os.PathLike[str]) -> None:
@@ -178,12 +171,12 @@ def write_report(calibration: Calibration, path: str | os.PathLike[str]) -> None
 def _chosen_row(plan: QuantizationPlan, id: TensorId) -> TensorRange:
     calibration = plan.calibration
     tensor, op = calibration.model.tensor(id), calibration.activations[id]
-    held, choice = calibration.statistics.get(id, ActivationStatistics()), plan.choice(id)
+    held, choice = calibration.statistics_of(id), plan.choice(id)
     if id not in plan.quantized or choice is None:
         return TensorRange(tensor, op, held)
     encoding, scale_groups = plan.encoding(id), calibration.scale_groups
     fixer = scale_groups.fixed_by(id)
-    fit = _excused(held.values.fit(encoding), fixer) if held.values else None
+    fit = _without_designed_clipping(held.values.fit(encoding), fixer) if held.values else None
     group = tuple(other for other in scale_groups.group(id) if other != id)
     span, reach = choice.span, max(map(abs, choice.span))
     if choice.settings.is_symmetric and not fixer:
@@ -191,20 +184,17 @@ def _chosen_row(plan: QuantizationPlan, id: TensorId) -> TensorRange:
     return TensorRange(tensor, op, held, choice.settings, span, encoding, fit, group, fixer)
 
 
-def _excused(fit: Fit, fixer: Op | None) -> Fit:
+def _without_designed_clipping(fit: Fit, fixer: Op | None) -> Fit:
     """The fixed range of SOFTMAX and its kin ends one step short of 1, by design."""
     return fit._replace(clipped=0.0) if fixer else fit
 
 
 def _stored_row(calibration: Calibration, id: TensorId) -> TensorRange:
     tensor, op = calibration.model.tensor(id), calibration.activations[id]
-    held, stored = calibration.statistics.get(id, ActivationStatistics()), tensor.quantization
+    held, stored = calibration.statistics_of(id), tensor.quantization
     if not (tensor.is_quantized and stored and 0 < stored.scale < 1e30) or stored.per_axis:
         return TensorRange(tensor, op, held)
-    encoding, scale_groups = (
-        Encoding(tensor.type, stored.scale, stored.zero_point),
-        calibration.scale_groups,
-    )
+    encoding, scale_groups = Encoding.stored_in(tensor), calibration.scale_groups
     group = [
         other
         for other in scale_groups.group(id)
@@ -215,8 +205,8 @@ def _stored_row(calibration: Calibration, id: TensorId) -> TensorRange:
         fit = values.fit(encoding, is_stored=True)
         if held.clipped is not None:
             fit = fit._replace(clipped=held.clipped / values.count)
-        fit = _excused(fit, fixer)
-        others = (calibration.statistics.get(other, held).values or values for other in group)
+        fit = _without_designed_clipping(fit, fixer)
+        others = (calibration.values_of(other) or values for other in group)
         needed = hull(values.span, *(other.span for other in others))
         verdict = RangeVerdict.FINE if fixer else _verdict(encoding, fit, needed)
     return TensorRange(

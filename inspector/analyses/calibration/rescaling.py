@@ -63,12 +63,13 @@ class StoredScales:
         return next((self._fixers[one] for one in self.group(id) if one in self._fixers), None)
 
     def free_groups(self) -> list[tuple[TensorId, ...]]:
-        return list(dict.fromkeys(self.group(id) for id in self._groups if not self.fixed_by(id)))
+        """Those that can change. The samples are stored in the inputs' ranges, so those stay."""
+        inputs = {id for graph in self.model.subgraphs.values() for id in graph.inputs}
+        groups = dict.fromkeys(self.group(id) for id in self._groups if not self.fixed_by(id))
+        return [group for group in groups if inputs.isdisjoint(group)]
 
     def encoding(self, id: TensorId) -> Encoding:
-        tensor = self.model.tensor(id)
-        assert tensor.quantization
-        return Encoding(tensor.type, tensor.quantization.scale, tensor.quantization.zero_point)
+        return Encoding.stored_in(self.model.tensor(id))
 
     def patch(self, spans: Mapping[TensorId, Span]) -> Patch:
         """Gives each tensor and its group the range, and restates the constants that follow it."""
@@ -84,7 +85,7 @@ class StoredScales:
         ops: dict[OpId, list[Op]] = {}
         for op in model.all_ops():
             edited = op
-            if op.outputs and op.outputs[0] in tensors and (implied := stands_for(model, op)):
+            if op.outputs and op.outputs[0] in tensors and (implied := dropped_relu(model, op)):
                 options = {**op.options, "fused_activation_function": implied}
                 edited = replace(edited, options=options)
             for at, constant in self._restated(op, tensors):
@@ -148,7 +149,7 @@ class StoredScales:
                 yield place, restated.holding(stored.astype(bias.type.dtype))
 
 
-def stands_for(model: Model, op: Op) -> str | None:
+def dropped_relu(model: Model, op: Op) -> str | None:
     """The RELU or RELU6 that the converter dropped from the op, because its range does the same."""
     output = model.tensor(op.outputs[0])
     is_candidate = op.code in _FUSES_ACTIVATION and output.is_quantized

@@ -16,7 +16,7 @@ from .evaluation import Evaluation, check_entry
 from .float_model import with_float32_constants
 from .plan import QuantizationPlan
 from .simulation import RoundingPoints, Simulator, with_values
-from .weights import layers
+from .weights import layers, weights_of
 
 # Every tensor takes a run of every sample, so a large model gets fewer of them.
 _FEWEST_SAMPLES, _MOST_SAMPLES = 16, 200
@@ -58,7 +58,7 @@ def rank_tensors(
 
     found: list[Sensitivity] = []
     tensors = [id for id in calibration.activations if id in plan.quantized]
-    weighted = list(layers(float_model, {op.id for op in plan.op_types}))
+    weighted = list(layers(float_model, plan.op_types))
     total = len(tensors) + len(weighted)
     work = total * sum(model.tensor(id).size + _OP_COST for id in calibration.activations)
     count = min(max(_BUDGET // work, _FEWEST_SAMPLES), _MOST_SAMPLES)
@@ -71,10 +71,7 @@ def rank_tensors(
         found.append(Sensitivity(model.tensor(id), writer, False, measure(shared)))
     for layer in weighted:
         rounded = {layer.weights.id: layer.rounded(plan.weight_limits(layer))}
-        op, cost = (
-            model.op(layer.op.id),
-            measure(Simulator(with_values(float_model, rounded), runtime)),
-        )
-        assert op.inputs[1]
-        found.append(Sensitivity(model.tensor(op.inputs[1]), op, True, cost))
+        cost = measure(Simulator(with_values(float_model, rounded), runtime))
+        op = model.op(layer.op.id)
+        found.append(Sensitivity(weights_of(model, op), op, True, cost))
     return sorted(found, key=lambda one: one.evaluation.snr_db)

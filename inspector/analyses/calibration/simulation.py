@@ -67,13 +67,14 @@ def _rounded(encoding: Encoding | None, value: Array) -> Array:
 
 def simulator(plan: QuantizationPlan, runtime: Runtime) -> Simulator:
     plan.check()
-    float_model = with_float32_constants(plan.calibration.model, plan.op_types, runtime)
+    float_model = with_float32_constants(plan.model, plan.op_types, runtime)
     rounding = RoundingPoints()
     for ends in (side for graph in plan.entries for side in (graph.inputs, graph.outputs)):
         type = plan.end_type(ends)
         rounding.at_ends |= {id: plan.encoding(id, type) for id in ends if id in plan.ends}
     arrives: dict[TensorId, ElementType] = {}  # an op of the same type need not round again
-    for op, type in plan.op_types.items():
+    for op in map(plan.model.op, plan.op_types):
+        type = plan.op_types[op.id]
         for id in plan.tensors_of(op):
             if id in op.outputs or arrives.get(id) is not type:
                 rounding.by_op[op.id, id] = plan.encoding(id, type)
@@ -85,18 +86,17 @@ def simulator(plan: QuantizationPlan, runtime: Runtime) -> Simulator:
 def _rounded_constants(
     plan: QuantizationPlan, float_model: Model
 ) -> Iterator[tuple[TensorId, Array]]:
-    done = set()
-    for layer in layers(float_model, {op.id for op in plan.op_types}):
+    others = dict(plan.op_types)  # those that are no layer with constant weights
+    for layer in layers(float_model, plan.op_types):
         limits, input_scale = plan.weight_limits(layer), plan.input_scale(layer)
         yield layer.weights.id, layer.rounded(limits)
         if (bias := layer.bias) and input_scale and bias.size == limits.size:
             scales = limits.astype(np.float64).reshape(bias.shape) * input_scale / HIGHEST
             yield bias.id, (np.rint(bias.value / scales) * scales).astype(np.float32)
-        done.add(layer.op.id)
-    for op, type in plan.op_types.items():
-        for tensor in map(
-            float_model.tensor, () if op.id in done else float_model.op(op.id).present_inputs
-        ):
+        del others[layer.op.id]
+    for id, type in others.items():
+        op = float_model.op(id)
+        for tensor in map(float_model.tensor, op.present_inputs):
             if tensor.is_constant and tensor.type.is_float:
                 if op.code in JOINING_OPS:
                     encoding = plan.encoding(op.outputs[0], type)

@@ -1,6 +1,6 @@
 """Weights in int8: one scale for each output channel, against one for the whole tensor."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from .encoding import NARROWEST
 from .float_model import with_float32_constants
 
 HIGHEST = 127
+WEIGHTS_AT = 1  # their place among the inputs of every op that has weights
 _ROOM_FOR_BIAS = 2**30  # half of int32, which leaves the rest for the products
 
 
@@ -65,7 +66,13 @@ class WeightedOp:
         return quantization.dequantize(quantization.quantize(self.weights.value, ElementType.INT8))
 
 
-def layers(model: Model, ops: set[OpId]) -> Iterator[WeightedOp]:
+def weights_of(model: Model, op: Op) -> Tensor:
+    id = op.inputs[WEIGHTS_AT]
+    assert id
+    return model.tensor(id)
+
+
+def layers(model: Model, ops: Collection[OpId]) -> Iterator[WeightedOp]:
     for op in model.all_ops():
         if op.id in ops and op.code in INT8_LAYERS:
             roles = LAYERS[op.code].roles
@@ -78,16 +85,15 @@ def layers(model: Model, ops: set[OpId]) -> Iterator[WeightedOp]:
 def weight_errors(
     model: Model, runtime: Runtime, progress: Progress = no_progress
 ) -> list[WeightError]:
-    ops = {op for op in model.all_ops() if op.code in INT8_LAYERS}
+    ops = {op.id for op in model.all_ops() if op.code in INT8_LAYERS}
     errors: list[WeightError] = []
-    for layer in layers(with_float32_constants(model, ops, runtime), {op.id for op in ops}):
+    for layer in layers(with_float32_constants(model, ops, runtime), ops):
         progress(len(errors), len(ops))
         limits, op = layer.limits(), model.op(layer.op.id)
         per_tensor, per_channel = (
             ErrorSums().add(layer.weights.value, layer.rounded(chosen)).snr_db
             for chosen in (limits.max(keepdims=True), limits)
         )
-        assert op.inputs[1]
-        tensor, spread = model.tensor(op.inputs[1]), float(limits.max() / np.median(limits))
+        tensor, spread = weights_of(model, op), float(limits.max() / np.median(limits))
         errors.append(WeightError(op, tensor, len(limits), spread, per_tensor, per_channel))
     return errors

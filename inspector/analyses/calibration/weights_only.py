@@ -12,7 +12,7 @@ import numpy as np
 from opscope.engine.errors import InputError, ModelError
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.format.writer import check_destination, save_model
-from opscope.engine.model import Entry, Model, Op, OpId, Tensor, TensorId
+from opscope.engine.model import ElementType, Entry, Model, Op, OpId, Tensor, TensorId
 from opscope.engine.model.layers import INT8_LAYERS
 from opscope.engine.rewrite import Patch, patched
 from opscope.engine.words import plural
@@ -24,10 +24,10 @@ from opscope.inspector.text.units import format_bytes
 from .float_model import with_float32_constants
 from .quantizer import check_quantizable, named_as, run_quantizer, scope_of
 from .quantizer_fixups import with_signatures_of
+from .weights import WEIGHTS_AT, weights_of
 
 PRECISIONS = ("int4", "int8", "float16", "float32")  # the least precise first
 BLOCK = 32  # int4 weights to a scale
-_WEIGHTS = 1  # their place among the inputs of each of these ops
 _WEIGHTED = INT8_LAYERS | {"EMBEDDING_LOOKUP"}
 _TAKE_BLOCKS = ("FULLY_CONNECTED", "EMBEDDING_LOOKUP")
 _FLOAT16 = np.finfo(np.float16)
@@ -81,7 +81,7 @@ def quantize_weights(
             raise InputError(f"Weights can be {', '.join(PRECISIONS)}, but not '{given}'.")
     check_quantizable(model)
     check_destination(model, Path(path))
-    asked = _asked(model, weighted_ops(model), type, keep or {}, model.entry(signature).index)
+    asked = _asked(model, type, keep or {}, model.entry(signature).index)
     made, precisions, notes = with_quantized_weights(model, asked, runtime or Runtime(), progress)
     progress(0, 0)
     save_model(made, path)
@@ -93,11 +93,8 @@ def with_quantized_weights(
 ) -> QuantizedWeights:
     """`asked` has a precision for each of the model's `weighted_ops`."""
     # Weights that are decoded at run time, such as float16 ones, become constants first.
-    decoded = {
-        op
-        for op in asked
-        if not weights_of(model, op).is_constant or weights_of(model, op).sparsity
-    }
+    stored = {op.id: weights_of(model, op) for op in asked}
+    decoded = {id for id, weights in stored.items() if not weights.is_constant or weights.sparsity}
     float_model = with_float32_constants(model, decoded, runtime) if decoded else model
     precisions, notes = _possible(float_model, asked)
     if set(precisions.values()) <= {"float32"}:
@@ -114,22 +111,14 @@ def weighted_ops(model: Model) -> list[Op]:
         op
         for graph in model.subgraphs.values()
         for op in graph.ops
-        if op.code in _WEIGHTED and op.outputs and len(op.inputs) > _WEIGHTS
-        if op.inputs[_WEIGHTS] in graph.static_tensors and weights_of(model, op).type == "float32"
-        if weights_of(model, op).size and op.outputs[0] not in graph.static_tensors
+        if op.code in _WEIGHTED and op.outputs and op.outputs[0] not in graph.static_tensors
+        if len(op.inputs) > WEIGHTS_AT and op.inputs[WEIGHTS_AT] in graph.static_tensors
+        if (weights := weights_of(model, op)).type == "float32" and weights.size
     ]
 
 
-def weights_of(model: Model, op: Op) -> Tensor:
-    id = op.inputs[_WEIGHTS]
-    assert id
-    return model.tensor(id)
-
-
-def _asked(
-    model: Model, ops: list[Op], type: str, keep: Mapping[Place, str], subgraph: int
-) -> dict[Op, str]:
-    asked = dict.fromkeys(ops, type)
+def _asked(model: Model, type: str, keep: Mapping[Place, str], subgraph: int) -> dict[Op, str]:
+    asked = dict.fromkeys(weighted_ops(model), type)
     for place, precision in keep.items():
         named = [op for op in map(model.op, find_ops(model, place, subgraph)) if op in asked]
         if not named:
@@ -179,26 +168,26 @@ def _recipe(precisions: Mapping[Op, str]) -> list[dict[str, Any]]:
     for op, precision in precisions.items():
         if precision != "float32":
             outputs[precision, _granularity(op, precision)].append(op.outputs[0])
-    return [
-        {
-            "regex": scope_of(ids),
-            "operation": "*",
-            "algorithm_key": "float_casting"
-            if precision == "float16"
-            else "min_max_uniform_quantize",
-            "op_config": {
-                "weight_tensor_config": {
-                    "num_bits": {"int4": 4, "int8": 8, "float16": 16}[precision],
-                    "symmetric": True,
-                    "granularity": granularity,
-                    "dtype": "FLOAT" if precision == "float16" else "INT",
-                },
-                "compute_precision": "FLOAT" if precision == "float16" else "INTEGER",
-                "explicit_dequantize": precision == "float16",
+    return [_rule(ids, *kind) for kind, ids in outputs.items()]
+
+
+def _rule(outputs: list[TensorId], precision: str, granularity: str) -> dict[str, Any]:
+    is_float = precision == "float16"
+    return {
+        "regex": scope_of(outputs),
+        "operation": "*",
+        "algorithm_key": "float_casting" if is_float else "min_max_uniform_quantize",
+        "op_config": {
+            "weight_tensor_config": {
+                "num_bits": ElementType(precision).bits,
+                "symmetric": True,
+                "granularity": granularity,
+                "dtype": "FLOAT" if is_float else "INT",
             },
-        }
-        for (precision, granularity), ids in outputs.items()
-    ]
+            "compute_precision": "FLOAT" if is_float else "INTEGER",
+            "explicit_dequantize": is_float,
+        },
+    }
 
 
 def _granularity(op: Op, precision: str) -> str:

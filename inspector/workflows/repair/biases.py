@@ -26,9 +26,8 @@ def bias_shifts(
     A layer is linear, so its mean result is its result on the mean input, padding and all.
     """
     runtime = experiment.runtime
-    model = with_float32_constants(plan.calibration.model, plan.op_types, runtime)
-    found = {layer.op.id: layer for layer in layers(model, {op.id for op in plan.op_types})}
-    found = {id: layer for id, layer in found.items() if _takes_shift(layer)}
+    model = with_float32_constants(plan.model, plan.op_types, runtime)
+    found = {layer.op.id: layer for layer in layers(model, plan.op_types) if _takes_shift(layer)}
     means = _InputMeans(plan, found)
     interpreter = runtime.interpreter(model, means)
     for run in SampleLoop(replace(experiment, model=model), progress):
@@ -46,9 +45,9 @@ def bias_shifts(
 
 def with_shifted_biases(model: Model, shifts: Mapping[OpId, Array], runtime: Runtime) -> Model:
     """A layer that had no bias gets one."""
-    model = with_float32_constants(model, set(map(model.op, shifts)), runtime)
+    model = with_float32_constants(model, shifts, runtime)
     editor = ModelEditor(UseIndex(model))
-    for layer in layers(model, set(shifts)):
+    for layer in layers(model, shifts):
         op, shift = layer.op, shifts[layer.op.id].astype(np.float32)
         if layer.bias:
             shifted = layer.bias.value + shift.reshape(layer.bias.shape)
@@ -72,9 +71,8 @@ class _InputMeans:
     """A sink that sums each layer's input, as it is and as it would be rounded."""
 
     def __init__(self, plan: QuantizationPlan, wanted: Mapping[OpId, WeightedOp]) -> None:
-        types = {op.id: type for op, type in plan.op_types.items()}
         self._encodings = {
-            id: plan.encoding(_source(layer.op), types[id]) for id, layer in wanted.items()
+            id: plan.encoding(_source(layer.op), plan.op_types[id]) for id, layer in wanted.items()
         }
         self._sums: dict[OpId, Array] = {}
         self._counts = dict.fromkeys(wanted, 0)

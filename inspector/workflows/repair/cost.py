@@ -7,7 +7,7 @@ from opscope.engine.model import Model, Op
 from opscope.inspector.analyses.calibration.activations import activations
 from opscope.inspector.debugger.op_measures import declared_measures
 
-_CONVERSIONS = frozenset({"DEQUANTIZE", "QUANTIZE"})
+CONVERSIONS = frozenset({"DEQUANTIZE", "QUANTIZE"})
 
 
 class Cost(NamedTuple):
@@ -27,4 +27,4 @@ class Cost(NamedTuple):
 def ops_outside_int8(model: Model) -> list[Op]:
     """The ops that compute real values in more than 8 bits. Conversions do not count."""
     writers = {op: None for id, op in activations(model).items() if model.tensor(id).type.bits > 8}
-    return [op for op in writers if op and op.code not in _CONVERSIONS]
+    return [op for op in writers if op and op.code not in CONVERSIONS]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self, TypeAlias
 
 from opscope.engine.execution.backends import Runtime
-from opscope.engine.model import Array, ElementType, Model, OpId, TensorId
+from opscope.engine.model import Array, OpId, TensorId
 from opscope.engine.rewrite import patched
 from opscope.inspector.analyses.calibration.calibration import Calibration, Choice
 from opscope.inspector.analyses.calibration.encoding import Encoding, hull
@@ -41,9 +41,9 @@ class FloatDraft:
         return QuantizationPlan(replace(self.calibration, choices=choices), self.end_types)
 
     def build(self, runtime: Runtime, progress: Progress) -> MeasuredModel:
-        plan, quantized = self.plan, {op.id for op in self.plan.op_types}
-        if shifts := {id: shift for id, shift in self.bias_shifts.items() if id in quantized}:
-            model = with_shifted_biases(plan.calibration.model, shifts, runtime)
+        plan = self.plan
+        if shifts := {id: shift for id, shift in self.bias_shifts.items() if id in plan.op_types}:
+            model = with_shifted_biases(plan.model, shifts, runtime)
             plan = QuantizationPlan(replace(plan.calibration, model=model), self.end_types)
         return MeasuredModel(quantized_model(plan, runtime, progress), self.split)
 
@@ -63,8 +63,8 @@ class FloatDraft:
         calibration, choices = self.calibration, dict(self.calibration.choices)
         for group, (low, high) in spans.items():
             for id in group:
-                held = calibration.statistics.get(id)
-                own = held.values.span if held and held.values else (low, high)
+                values = calibration.values_of(id)
+                own = values.span if values else (low, high)
                 least, greatest = (min(max(end, low), high) for end in own)
                 settings = replace(calibration.settings_of(id), method=MANUAL)
                 choices[id] = Choice((least, greatest), settings)
@@ -82,23 +82,17 @@ class RescaledDraft:
     calibration: Calibration
     spans: Mapping[Group, Span] = field(default_factory=dict)
 
-    @property
-    def model(self) -> Model:
-        return self.scales.model
-
     def build(self, runtime: Runtime, progress: Progress) -> MeasuredModel:
         if not self.spans:
-            return MeasuredModel(self.model)
+            return MeasuredModel(self.scales.model)
         patch = self.scales.patch({group[0]: span for group, span in self.spans.items()})
-        return MeasuredModel(patched(self.model, patch))
+        return MeasuredModel(patched(self.scales.model, patch))
 
     def ranges(self) -> dict[Group, Encoding]:
         """Only those that fit their values badly. The model's inputs keep theirs."""
-        inputs = {id for graph in self.model.subgraphs.values() for id in graph.inputs}
         found = {}
         for members in self.scales.free_groups():
-            group = tuple(id for id in members if id in self.calibration.choices)
-            if group and inputs.isdisjoint(group):
+            if group := tuple(id for id in members if id in self.calibration.choices):
                 stored = self.scales.encoding(group[0])
                 if group in self.spans:
                     found[group] = Encoding.of(self.spans[group], stored.type)
@@ -110,10 +104,10 @@ class RescaledDraft:
         return replace(self, spans={**self.spans, **spans})
 
     def _is_misfit(self, group: Group, stored: Encoding) -> bool:
-        seen = [held for id in group if (held := self.calibration.statistics[id].values)]
+        seen = list(filter(None, map(self.calibration.values_of, group)))
         if not seen:
             return False
-        options = RangeOptions("mse", type=ElementType(stored.type))
+        options = RangeOptions("mse", type=stored.type)
         best = options.encode(hull(*(choose_span(values, options) for values in seen)))
         spreads = [values.distribution() for values in seen]
         now, least = (sum(one.noise(encoding) for one in spreads) for encoding in (stored, best))

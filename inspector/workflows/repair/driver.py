@@ -1,12 +1,10 @@
 """A whole repair: hold samples out, search, and check the best model on those samples."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Runtime
@@ -14,6 +12,7 @@ from opscope.engine.format.writer import check_destination, save_model
 from opscope.engine.model import Entry, Model
 from opscope.inspector.analyses.calibration.fidelity import Fidelity, FloatReference, affordable
 from opscope.inspector.analyses.calibration.goal import Goal
+from opscope.inspector.analyses.calibration.outcome import count_by_name
 from opscope.inspector.analyses.calibration.weights_only import PRECISIONS
 from opscope.inspector.analyses.targets import TARGETS
 from opscope.inspector.inputs import AnyInputs, Dataset, as_dataset
@@ -24,7 +23,7 @@ from .cost import ops_outside_int8
 from .report import save_report
 from .result import RepairResult, Standing
 from .routes import Route, route_for
-from .search import Attempt, Candidate, OutOfTimeError, Search
+from .search import Attempt, OutOfTimeError, Search
 from .target import TargetGate
 from .wording import caller_changes
 
@@ -142,10 +141,8 @@ def _hold_out(experiment: Experiment) -> tuple[Experiment, Experiment | None]:
     dataset, places = experiment.dataset, range(len(experiment.dataset))
     if len(dataset) < _FEWEST_TO_HOLD_OUT:
         return experiment, None
-    count = len(dataset) // _HELD_OUT_EVERY
-    held = (
-        places[-count:] if experiment.keep_state else places[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
-    )
+    spread = places[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
+    held = places[-len(spread) :] if experiment.keep_state else spread
     rest = [place for place in places if place not in held]
     return (
         replace(experiment, dataset=dataset.subset(rest)),
@@ -159,11 +156,11 @@ def _measure_held_out(
     reference = FloatReference(route.in_float(tested))
     subjects = dict.fromkeys([search.first.subject, search.best.subject])
     found = reference.measure(list(subjects), progress)
-    search.notes |= dict.fromkeys(reference.skipped)
+    search.notes += reference.skipped
     if search.is_thorough and search.goal.obstacle(found[0]):  # such as samples with no box
         search.goal = Goal.usual(found[0])
     if obstacle := search.goal.obstacle(found[0]):
-        search.notes[f"The held-out samples give no verdict. {obstacle}"] = None
+        search.notes.append(f"The held-out samples give no verdict. {obstacle}")
         return None
     return found[0], found[-1]
 
@@ -175,7 +172,7 @@ def _result(
     held_out: tuple[Fidelity, Fidelity] | None,
     stopped: str | None,
 ) -> RepairResult:
-    first, best, notes = search.first, search.best, list(search.notes)
+    first, best, notes = search.first, search.best, list(dict.fromkeys(search.notes))
     before, after = held_out or (first.fidelity, best.fidelity)
     if best is not first and _is_worse(after, before, search.goal):
         best, after = first, before
@@ -185,7 +182,9 @@ def _result(
         notes.append(f"{cause}, so this is the best model found until then.")
     elif not held_out:
         notes.append("The figures come from the samples of the search, so they are too hopeful.")
-    notes += _float_notes(best) if options.int8_only and not options.weights_only else ()
+    needs_int8 = options.int8_only and not options.weights_only
+    if needs_int8 and (names := count_by_name(ops_outside_int8(best.subject.model))):
+        notes.append(f"The model is not all int8, since these ops could not be quantized: {names}.")
     refusal = search.gate.refusal(best.subject.model) if search.gate else ""
     return RepairResult(
         best.subject.model,
@@ -206,11 +205,4 @@ def _is_worse(after: Fidelity, before: Fidelity, goal: Goal) -> bool:
     """Accuracy counts only beyond chance, since a few samples can move it either way."""
     old, new = before.accuracy_drop, after.accuracy_drop
     is_less_accurate = bool(old and new and new.value > old.high)
-    loses_goal = goal.is_met(before) and not goal.is_met(after)
-    return not after.gain_over(before).value > 0 or is_less_accurate or loses_goal
-
-
-def _float_notes(candidate: Candidate[Any]) -> Iterator[str]:
-    if kinds := Counter(op.name for op in ops_outside_int8(candidate.subject.model)):
-        names = ", ".join(f"{count} × {name}" for name, count in kinds.most_common())
-        yield f"The model is not all int8, since these ops could not be quantized: {names}."
+    return not after.gain_over(before).value > 0 or is_less_accurate or goal.is_lost(before, after)

@@ -36,9 +36,8 @@ def equalized(
     RELU6 does not commute with a scale. With `crosses_relu6`, the channels that stay below 6 on
     the samples are rescaled all the same, and they stay below 6.
     """
-    model = calibration.model
-    scaled = {op for op in calibration.activations.values() if op and op.code in SCALED_OPS}
-    model = with_float32_constants(model, scaled, runtime)
+    scaled = {op.id for op in calibration.activations.values() if op and op.code in SCALED_OPS}
+    model = with_float32_constants(calibration.model, scaled, runtime)
     graph = model.subgraphs[subgraph]
     ties = ChannelTies(graph, crosses_relu6=crosses_relu6)
     if crosses_relu6 and not ties.capped:
@@ -59,8 +58,8 @@ def _peaks(calibration: Calibration, ties: ChannelTies) -> dict[TensorId, Array]
     """Each channel's largest magnitude. Pins the channels that are unknown or that RELU6 cuts."""
     peaks = {}
     for id, channels in ties.classes().items():
-        held = calibration.statistics.get(id)
-        ends = held.values.channels if held and held.values else None
+        values = calibration.values_of(id)
+        ends = values.channels if values else None
         if ends is not None and ends.shape[1] == len(channels) and np.isfinite(ends).all():
             peaks[id] = np.abs(ends).max(0).astype(np.float64)
         if id in ties.capped:
@@ -109,9 +108,8 @@ def _magnitudes(factor: Factor) -> Array:
 
 
 def _shares(sizes: Array) -> Array:
-    return (
-        sizes / largest if 0 < (largest := sizes.max(initial=0)) < np.inf else np.zeros_like(sizes)
-    )
+    largest = sizes.max(initial=0)
+    return sizes / largest if 0 < largest < np.inf else np.zeros_like(sizes)
 
 
 def _raised(sizes: Array, partners: Array, least: Array) -> Array:

@@ -7,12 +7,16 @@ import numpy as np
 from opscope.engine.model import Array, ElementType, Model, Op, Subgraph, Tensor, TensorId
 from opscope.engine.model.layers import INT8_LAYERS, LAYERS
 from opscope.engine.rewrite import ModelEditor, Patch, UseIndex
-from opscope.inspector.analyses.calibration.rescaling import KNOWN_OPS, real_bias, stands_for
+from opscope.inspector.analyses.calibration.rescaling import (
+    KNOWN_OPS,
+    dropped_relu,
+    real_bias,
+)
 from opscope.inspector.inputs import Sample, convert_sample
 from opscope.inspector.inputs.origin import PreparedInputs
 from opscope.inspector.running.experiment import Experiment
 
-_CONVERSIONS = frozenset({"DEQUANTIZE", "QUANTIZE"})
+from .cost import CONVERSIONS
 
 
 def float_twin(model: Model, subgraph: int) -> Model:
@@ -67,10 +71,10 @@ class _Twin:
         is_plain = all(t.is_constant or t.id in self._freed for t in operands if t.is_quantized)
         if op.name not in KNOWN_OPS or not is_plain:
             return self._between_conversions(op)
-        if op.code in _CONVERSIONS:
+        if op.code in CONVERSIONS:
             return [Op(op.id, "CAST", op.inputs, op.outputs)]
         options = dict(op.options)
-        if implied := stands_for(self._model, op):
+        if implied := dropped_relu(self._model, op):
             options["fused_activation_function"] = implied
         if "quantized_bias_type" in options:
             options["quantized_bias_type"] = ElementType.FLOAT32

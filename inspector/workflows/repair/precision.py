@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from opscope.engine.model import Op, OpId, TensorId
+from opscope.engine.model import Op, TensorId
 from opscope.inspector.analyses.calibration.fidelity import with_parts_as_outputs
 from opscope.inspector.analyses.calibration.methods import RangeOptions
-from opscope.inspector.analyses.calibration.plan import INT16, EndTypes
+from opscope.inspector.analyses.calibration.plan import INT16, EndTypes, QuantizationPlan
 from opscope.inspector.analyses.calibration.sensitivity import rank_tensors
 from opscope.inspector.debugger.op_measures import declared_measures
 from opscope.inspector.measures.output_parts import joined_outputs
@@ -36,13 +36,11 @@ def raise_precision(search: Search, current: Candidate[FloatDraft]) -> Candidate
     for name, change in (("int16", _in_int16), ("float", partial(_in_float, subgraph))):
         if search.goal.is_met(current.fidelity):
             break
-        upgrades = [
-            one for one in _upgrades(search, current.draft) if one.tensors or name == "float"
-        ]
-
-        current = fewest(
-            search, current, upgrades, partial(_attempt, search, current, name, change)
-        )
+        upgrades = _upgrades(search, current.draft.plan)
+        if name == "int16":  # weights stay int8 there, so it does nothing for their noise
+            upgrades = [one for one in upgrades if one.tensors]
+        attempt = partial(_attempt, search, current, name, change)
+        current = fewest(search, current, upgrades, attempt)
     return current
 
 
@@ -110,10 +108,10 @@ def _nearly_best(search: Search, base: Candidate[D], ladder: list[Candidate[D]])
     return search.better(base, made)
 
 
-def _upgrades(search: Search, draft: FloatDraft) -> list[_Upgrade]:
+def _upgrades(search: Search, plan: QuantizationPlan) -> list[_Upgrade]:
     """The most noise for the least cost first. The simulation only sets this order."""
-    calibration, experiment = draft.plan.calibration, search.reference.experiment
-    model = calibration.model
+    calibration, model, experiment = plan.calibration, plan.model, search.reference.experiment
+    quantized = list(map(model.op, plan.op_types))
     graph = model.subgraphs[experiment.subgraph]
     # Each part is judged by itself. The joined outputs are then missing, and are added below.
     parted = with_parts_as_outputs(model, joined_outputs(graph))
@@ -125,16 +123,16 @@ def _upgrades(search: Search, draft: FloatDraft) -> list[_Upgrade]:
     for one in ranking:
         if one.is_weights and one.op:
             upgrade = _Upgrade((), (model.op(one.op.id),))
-        elif one.tensor.id in draft.plan.quantized:
+        elif one.tensor.id in plan.quantized:
             group = calibration.scale_groups.group(one.tensor.id)
-            ops = (op for op in draft.plan.op_types if set(draft.plan.tensors_of(op)) & set(group))
+            ops = (op for op in quantized if set(plan.tensors_of(op)) & set(group))
             upgrade = _Upgrade(group, tuple(ops))
         else:
             continue
         noise[upgrade] = max(noise.get(upgrade, 0), 10 ** (-max(one.evaluation.snr_db, -30) / 10))
     for output in joined_outputs(graph):
         group = calibration.scale_groups.group(output.tensor.id)
-        if output.tensor.id in draft.plan.quantized:
+        if output.tensor.id in plan.quantized:
             noise.setdefault(_Upgrade(group, output.ops), max(noise.values(), default=1))
 
     def worth(upgrade: _Upgrade) -> float:
@@ -153,7 +151,7 @@ def _in_float(subgraph: int, draft: FloatDraft, upgrades: Sequence[_Upgrade]) ->
     calibration, ends = draft.calibration, draft.end_types
     graph = calibration.model.subgraphs[subgraph]
     tensors = {id for upgrade in upgrades for id in upgrade.tensors} - draft.fixed.keys()
-    ops: set[OpId] = {op.id for upgrade in upgrades for op in upgrade.ops}
+    ops = {op.id for upgrade in upgrades for op in upgrade.ops}
     return replace(
         draft,
         calibration=calibration.with_float_ops(calibration.float_ops | ops),

@@ -24,7 +24,7 @@ _METHODS = {
 }
 _PATIENCE = 4  # attempts on single ranges that may fail; twice as many while the goal is missed
 _CLEARLY_WORSE_DB, _MUCH_QUIETER_DB = 1.0, 6.0
-_OTHER_ENOUGH = 0.15  # a range is worth its own attempt if an end moves by this share of its width
+_LEAST_MOVE = 0.15  # a range is worth its own attempt if an end moves by this share of its width
 # The inputs that these ops tell apart. Beyond them the result is constant, or nearly so.
 _TOLD_APART = {
     "HARD_SWISH": (-3.0, inf),
@@ -75,7 +75,7 @@ def fit_single_ranges(search: Search, current: Candidate[R]) -> Candidate[R]:
     options = _options(search, current)
 
     def snr_db(group: Group) -> float:
-        seen = (values for id in group if (values := calibration.statistics[id].values))
+        seen = filter(None, map(calibration.values_of, group))
         return min(values.fit(held[group]).snr_db for values in seen)
 
     failures = 0
@@ -88,7 +88,7 @@ def fit_single_ranges(search: Search, current: Candidate[R]) -> Candidate[R]:
                 patience = _PATIENCE * (1 if search.goal.is_met(current.fidelity) else 2)
                 if failures >= patience or search.is_done(current):
                     return current
-                if _move(now, span) < _OTHER_ENOUGH:
+                if _move(now, span) < _LEAST_MOVE:
                     continue
                 text, ops = _describe(calibration, group, now, span), _writers(calibration, group)
                 draft = current.draft.with_ranges({group: span})
@@ -112,8 +112,7 @@ def _options(search: Search, candidate: Candidate[R]) -> dict[Group, dict[str, S
 
 
 def _spans_by_method(calibration: Calibration, group: Group, encoding: Encoding) -> dict[str, Span]:
-    statistics = calibration.statistics
-    seen = {id: values for id in group if id in statistics and (values := statistics[id].values)}
+    seen = {id: values for id in group if (values := calibration.values_of(id))}
     spans = {}
     for name, (method, percentile) in _METHODS.items() if seen else ():
         settings = RangeOptions(method, percentile, encoding.type)

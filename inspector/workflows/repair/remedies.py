@@ -122,7 +122,6 @@ def _separate_parts(search: Search, current: _Candidate, int8_only: bool) -> _Ca
 
 
 def _joins_unlike_ranges(calibration: Calibration, op: Op) -> bool:
-    held = (calibration.statistics.get(id) for id in op.present_inputs)
-    spans = [one.values.span for one in held if one and one.values]
+    spans = [values.span for values in map(calibration.values_of, op.present_inputs) if values]
     widths = [max(high, 0) - min(low, 0) for low, high in spans if low or high]
     return bool(widths) and max(widths) > _UNLIKE * min(widths)

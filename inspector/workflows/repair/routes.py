@@ -27,6 +27,7 @@ _TWIN_NOTE = (
     "There is no float model, so the figures compare with this model's own weights run in float, "
     "with no range to clip them. They cannot show damage to the weights."
 )
+_CLIPPING_NOTE = "The model is more accurate with its clipping, as if trained so; it is left alone."
 
 
 class Route(Protocol):
@@ -66,7 +67,7 @@ class _FromFloat:
         calibration = whole = collect_ranges(seen, search.tick)
         if spare:  # the model to beat is the one that `quantize` makes from all the samples
             whole = calibration.merged(collect_ranges(spare, search.tick))
-        _note(search, whole)
+        _add_notes(search, whole)
         first = search.start("Quantize with min/max ranges.", FloatDraft(whole))
         start = replace(first, draft=FloatDraft(calibration))
         return apply_remedies(search, start, int8_only=self._int8_only)
@@ -85,9 +86,9 @@ class _FromQuantized:
 
     def begin(self, search: Search, seen: Experiment, spare: Experiment | None) -> Iterator[None]:
         calibration = collect_ranges(on_float_model(seen, self._twin), search.tick)
-        _note(search, calibration)
+        _add_notes(search, calibration)
         if not self._float_model:
-            search.notes[_TWIN_NOTE] = None
+            search.notes.append(_TWIN_NOTE)
         first = search.start("The model as it is.", RescaledDraft(self._scales, calibration))
         return self._remedies(search, first, self.in_float(seen))
 
@@ -95,10 +96,7 @@ class _FromQuantized:
         self, search: Search, first: Candidate[RescaledDraft], seen: Experiment
     ) -> Iterator[None]:
         if (drop := first.fidelity.accuracy_drop) and drop.high < 0 and not self._float_model:
-            note = (
-                "The model is more accurate with its clipping, as if trained so; it is left alone."
-            )
-            search.notes[note] = None
+            search.notes.append(_CLIPPING_NOTE)
             return
         current = fit_single_ranges(search, fit_all_ranges(search, first))
         yield
@@ -110,7 +108,7 @@ class _FromQuantized:
         if is_enough or is_quantized(source):
             return
         if not QUANTIZER.is_installed:
-            search.notes[f"More remedies need the quantizer: {QUANTIZER.install_commands}."] = None
+            search.notes.append(f"More remedies need the quantizer: {QUANTIZER.install_commands}.")
             return
         calibration = collect_ranges(replace(seen, model=source), search.tick)
         draft = FloatDraft(calibration, self._end_types(), fixed=self._input_ranges(source))
@@ -158,6 +156,5 @@ def _first_type(model: Model, ends: tuple[TensorId, ...]) -> str | None:
     return next((str(type) for id in ends if (type := model.tensor(id).type) in END_TYPES), None)
 
 
-def _note(search: Search, calibration: Calibration) -> None:
-    lines = (*calibration.skipped, *calibration.notes, *calibration.warnings())
-    search.notes |= dict.fromkeys(lines)
+def _add_notes(search: Search, calibration: Calibration) -> None:
+    search.notes += (*calibration.skipped, *calibration.notes, *calibration.warnings())

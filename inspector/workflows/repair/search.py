@@ -49,7 +49,6 @@ class Attempt:
     ops: tuple[OpId, ...] = ()  # where it acts, in the model that was given
     builds_on: int | None = None  # the number of the attempt that it is compared with
     fidelity: Fidelity | None = None  # None if it was refused
-    cost: Cost | None = None
     gain_db: float | None = None
     more_bytes: int | None = None
     more_macs: int | None = None  # outside int8
@@ -83,7 +82,7 @@ class Search:
         self.runtime = reference.experiment.runtime
         self.is_thorough = not goal  # with no goal given, every free remedy is tried
         self.deadline: float | None = None
-        self.notes: dict[str, None] = {}  # sentences, each once
+        self.notes: list[str] = []  # sentences; the result drops the repeats
         self._progress, self._on_attempt = progress, on_attempt
         self._attempts: list[Attempt] = []
         self.first: Candidate[Any]
@@ -103,7 +102,7 @@ class Search:
         self.goal = self.goal or Goal.usual(first.fidelity)
         if obstacle := self.goal.obstacle(first.fidelity):
             raise InputError(obstacle)
-        self._record(Attempt(0, Kind.START, description, (), None, first.fidelity, first.cost))
+        self._record(Attempt(0, Kind.START, description, fidelity=first.fidelity))
         return first
 
     def attempt(
@@ -130,12 +129,11 @@ class Search:
             kind,
             description,
             ops,
-            base.lineage[-1],
-            made.fidelity,
-            made.cost,
-            made.fidelity.gain_over(base.fidelity).value,
-            made.cost.bytes - base.cost.bytes,
-            made.cost.macs_outside_int8 - base.cost.macs_outside_int8,
+            builds_on=base.lineage[-1],
+            fidelity=made.fidelity,
+            gain_db=made.fidelity.gain_over(base.fidelity).value,
+            more_bytes=made.cost.bytes - base.cost.bytes,
+            more_macs=made.cost.macs_outside_int8 - base.cost.macs_outside_int8,
         )
         self._record(attempt)
         return made
@@ -159,8 +157,7 @@ class Search:
         gain = after.gain_over(before)
         is_clear = gain.value >= _LEAST_GAIN_DB and (after.samples == 1 or gain.low > -gain.value)
         old, new = (max(side.worst_snr_db.value, _NOISE_DB) for side in (before, after))
-        loses_goal = self.goal.is_met(before) and not self.goal.is_met(after)
-        return is_clear and new > old - _TOLERATED_LOSS_DB and not loses_goal
+        return is_clear and new > old - _TOLERATED_LOSS_DB and not self.goal.is_lost(before, after)
 
     def is_done(self, candidate: Candidate[Any]) -> bool:
         """Whether even the remedies that cost nothing can stop."""
@@ -172,7 +169,7 @@ class Search:
     def _objection(self, model: Model, cost: Cost) -> str:
         moved = cost.macs_outside_int8 - self.first.cost.macs_outside_int8
         if self.is_thorough and 2 * moved > cost.macs:
-            self.notes[_NOT_INT8] = None
+            self.notes.append(_NOT_INT8)
             return "That is too much for the default goal."
         return self.gate.objection(model, self.first.subject.model) if self.gate else ""
 

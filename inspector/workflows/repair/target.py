@@ -21,8 +21,7 @@ class TargetGate:
         old, new = self._report(start), self._report(model)
         if len(new.placed(Placed.REFUSED)) > len(old.placed(Placed.REFUSED)) or new.runs < old.runs:
             return self.refusal(model)
-        if len(moved := new.placed(Placed.CPU)) > len(old.placed(Placed.CPU)):
-            more = len(moved) - len(old.placed(Placed.CPU))
+        if (more := len(new.placed(Placed.CPU)) - len(old.placed(Placed.CPU))) > 0:
             return f"{self._target} would leave {more} more of its ops to the CPU."
         return ""
 

@@ -10,11 +10,8 @@ from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.model import Model, Op
 from opscope.inspector.analyses.calibration.fidelity import FloatReference, MeasuredModel
-from opscope.inspector.analyses.calibration.weights_only import (
-    weighted_ops,
-    weights_of,
-    with_quantized_weights,
-)
+from opscope.inspector.analyses.calibration.weights import weights_of
+from opscope.inspector.analyses.calibration.weights_only import weighted_ops, with_quantized_weights
 from opscope.inspector.modules import module_paths
 from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.running.progress import Progress
@@ -39,9 +36,8 @@ class WeightsDraft:
     precisions: Mapping[Op, str] = field(repr=False)
 
     def build(self, runtime: Runtime, progress: Progress) -> MeasuredModel:
-        return MeasuredModel(
-            with_quantized_weights(self.model, self.precisions, runtime, progress).model
-        )
+        made = with_quantized_weights(self.model, self.precisions, runtime, progress)
+        return MeasuredModel(made.model)
 
     def raised(self, modules: Sequence[_Module], precision: str) -> "WeightsDraft":
         changed = {op: precision for module in modules for op in module.ops}

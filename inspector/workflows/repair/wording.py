@@ -58,8 +58,8 @@ def figures_title(result: RepairResult) -> str:
 def caller_changes(before: Model, after: MeasuredModel, subgraph: int) -> Iterator[str]:
     """How the inputs and outputs of `after` differ from those that the caller knows."""
     old, new = before.subgraphs[subgraph], after.model.subgraphs[subgraph]
-    for at, ids in enumerate(zip(old.inputs, new.inputs, strict=True)):
-        yield from _retyped(f"Input {at}", old.tensors[ids[0]], new.tensors[ids[1]])
+    for at, (was, now) in enumerate(zip(old.inputs, new.inputs, strict=True)):
+        yield from _retyped(f"Input {at}", old.tensors[was], new.tensors[now])
     place = 0
     for at, id in enumerate(old.outputs):
         if split := next((one for one in after.split if one.position == at), None):

@@ -48,7 +48,7 @@ class CalibrationPanel(Panel):
         self._files = FileActions(session, self, self.bar.file_menu)
         self._selected: TensorId | None = None
         self._experiments: tuple[Experiment, Experiment] | None = None
-        self._annotations: list[str] = []
+        self._annotations: set[str] = set()
         self._arrange_parts()
         self._connect()
         self.start.offer(self.bridge.snapshot, context.calibration_data)
@@ -223,20 +223,9 @@ class CalibrationPanel(Panel):
 
     def _offer_annotations(self) -> None:
         session = self.session
-        annotations = [
-            *columns.range_annotations(session.rows),
-            *columns.weight_annotations(session.weights),
-        ]
-        annotations = [
-            o
-            for o in (*annotations, columns.sensitivity_annotation(session.ranking))
-            if o.colors and o.colors.values
-        ]
-        stale, self._annotations = (
-            self._annotations,
-            [annotation.title for annotation in annotations],
-        )
-        for title in set(stale) - set(self._annotations):
+        annotations = columns.annotations(session.rows, session.weights, session.ranking)
+        before, self._annotations = self._annotations, {one.title for one in annotations}
+        for title in before - self._annotations:
             self.context.withdraw_annotation(title)
         for annotation in annotations:
             self.context.annotate(annotation)
