@@ -1,7 +1,7 @@
 """Which tensors of two models stand for the same values, and which ops lie between them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -10,7 +10,7 @@ from opscope.inspector.inputs.samples import namesakes
 from opscope.inspector.measures.codec import holds_numbers
 
 from .matching import match_ops
-from .structure import Structure
+from .structure import Structure, ops_behind
 
 Pairs: TypeAlias = Mapping[TensorId, TensorId]  # from the subject's to the reference's
 
@@ -52,7 +52,7 @@ class Pairing:
             numeric = (id for id in op.outputs if holds_numbers(self.subject.model.tensor(id)))
             if not (outputs := {id: self.tensors[id] for id in numeric if id in self.tensors}):
                 continue
-            ops = _ops_behind(self.subject, [op], lambda id, _: id in self.tensors)
+            ops = ops_behind(self.subject.graph, [op], self.tensors.__contains__)
             inputs = self._inputs_of(ops)
             yield PairedRegion(ops, self._reference_ops(inputs, outputs, paired), inputs, outputs)
 
@@ -61,11 +61,11 @@ class Pairing:
     ) -> tuple[Op, ...]:
         fed, producers = set(inputs.values()), self.reference.graph.producers
 
-        def stops(id: TensorId, writer: Op) -> bool:
-            return id in fed or (id in paired and not self.reference.is_conversion(writer))
+        def stops(id: TensorId) -> bool:
+            return id in fed or (id in paired and not self.reference.is_conversion(producers[id]))
 
         last = [producers[id] for id in outputs.values() if id in producers and id not in fed]
-        return _ops_behind(self.reference, last, stops)
+        return ops_behind(self.reference.graph, last, stops)
 
     def _inputs_of(self, ops: Sequence[Op]) -> dict[TensorId, TensorId]:
         inputs: dict[TensorId, TensorId] = {}
@@ -81,13 +81,13 @@ class Pairing:
     def _outputs_by_name(self) -> dict[TensorId, TensorId]:
         """Converters reorder outputs. A signature's alias counts before a tensor's name."""
         pairs: dict[TensorId, TensorId] = {}
-        for called in (_alias, _name, lambda structure, id: "any"):
+        for name_of in (_alias, _name, lambda structure, id: "any"):
             free, taken = defaultdict(list), set(pairs.values())
             for b in self.reference.graph.outputs:
-                if b not in taken and (name := called(self.reference, b)):
+                if b not in taken and (name := name_of(self.reference, b)):
                     free[name].append(b)
             for a in self.subject.graph.outputs:
-                alike = free[called(self.subject, a)]
+                alike = free[name_of(self.subject, a)]
                 fitting = (b for b in alike if self.subject.fits(a, self.reference, b))
                 if a not in pairs and (found := next(fitting, None)):
                     pairs[a] = found
@@ -95,7 +95,7 @@ class Pairing:
         return pairs
 
     def _follow_outputs(self) -> None:
-        """Where matched ops write them, that says more than their names or their order."""
+        """Pairs the outputs that matched ops write, whatever their names and their order."""
         ends = {self.reference.origin(id): id for id in reversed(self.reference.graph.outputs)}
         sure = {}
         for id in self.subject.graph.outputs:
@@ -136,9 +136,8 @@ class Pairing:
                 continue
             type = self.subject.model.tensor(op.outputs[0]).type
             self.tensors[op.outputs[0]] = source
-            for other in filter(
-                self.reference.is_conversion, self.reference.graph.readers.get(source, ())
-            ):
+            readers = self.reference.graph.readers.get(source, ())
+            for other in filter(self.reference.is_conversion, readers):
                 if self.reference.model.tensor(other.outputs[0]).type == type:
                     self.ops[op], self.tensors[op.outputs[0]] = other, other.outputs[0]
                     break
@@ -166,20 +165,6 @@ def pair_models(subject: Model, reference: Model, entries: tuple[int, int]) -> d
             for called in zip(op.called_subgraphs, other.called_subgraphs, strict=False):
                 pending.append((*called, *passed))
     return pairings
-
-
-def _ops_behind(
-    structure: Structure, last: Iterable[Op], stops: Callable[[TensorId, Op], bool]
-) -> tuple[Op, ...]:
-    """`last`, and the ops that lead up to it from the tensors where `stops` says so."""
-    found, pending = set(last), list(last)
-    while pending:
-        for id in pending.pop().present_inputs:
-            writer = structure.graph.producers.get(id) if id in structure.computed else None
-            if writer and writer not in found and not stops(id, writer):
-                found.add(writer)
-                pending.append(writer)
-    return tuple(sorted(found, key=lambda op: structure.graph.positions[op.id]))
 
 
 def _alias(structure: Structure, id: TensorId) -> str:

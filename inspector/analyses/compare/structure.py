@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 
 from opscope.engine.errors import ModelError
-from opscope.engine.model import Array, Model, Op, Shape, TensorId
+from opscope.engine.model import Array, Model, Op, Shape, Subgraph, TensorId
 from opscope.inspector.measures.codec import holds_reals
 
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE", "DENSIFY")
@@ -48,11 +48,9 @@ class Structure:
 
     def passed_constants(self, op: Op) -> set[int]:
         """Where a loop hands constants round unchanged. Another file may keep them in its body."""
-        body = (
-            self.model.subgraphs.get(op.options["body_subgraph_index"])
-            if op.code == "WHILE"
-            else None
-        )
+        if op.code != "WHILE":
+            return set()
+        body = self.model.subgraphs.get(op.options["body_subgraph_index"])
         rounds = zip(op.inputs, body.inputs, body.outputs, strict=False) if body else ()
         return {
             position
@@ -130,16 +128,28 @@ class Structure:
             return None
 
 
+def ops_behind(
+    graph: Subgraph, last: Collection[Op], stops: Callable[[TensorId], bool]
+) -> tuple[Op, ...]:
+    """`last` and the ops that lead up to it, in execution order.
+
+    The walk goes back as far as constants and the tensors that `stops` accepts.
+    """
+    found, pending = set(last), list(last)
+    while pending:
+        for id in pending.pop().present_inputs:
+            writer = graph.producers.get(id)
+            if writer and writer not in found and not (id in graph.static_tensors or stops(id)):
+                found.add(writer)
+                pending.append(writer)
+    return tuple(sorted(found, key=lambda op: graph.positions[op.id]))
+
+
 def is_full_precision(structure: Structure, ops: Iterable[Op]) -> bool:
     """Whether the ops write only float32, and read no weights that are stored in fewer bits."""
-    tensor = structure.model.tensor
     for op in ops:
-        stored = (
-            id if id in structure.computed else structure.origin(id) for id in op.present_inputs
-        )
-        for id in (*stored, *op.outputs):
-            if holds_reals(tensor(id)) and not (
-                tensor(id).type.is_float and tensor(id).type.bits >= 32
-            ):
+        read = (i if i in structure.computed else structure.origin(i) for i in op.present_inputs)
+        for tensor in map(structure.model.tensor, (*read, *op.outputs)):
+            if holds_reals(tensor) and not (tensor.type.is_float and tensor.type.bits >= 32):
                 return False
     return True

@@ -10,8 +10,9 @@ from math import log
 import numpy as np
 
 from opscope.engine.execution.errors import OpError
-from opscope.engine.model import Array, Op, Subgraph, TensorId
+from opscope.engine.model import Array, Subgraph, TensorId
 from opscope.inspector.analyses.compare.recorded_runner import RecordedRunner
+from opscope.inspector.analyses.compare.structure import ops_behind
 
 from .files import SourceTensor
 from .guided_run import GuidedRun
@@ -31,15 +32,15 @@ def confirm_links(
     expected: Mapping[str, Array],
 ) -> dict[TensorId, Link]:
     """The links that hold, in execution order. `unclaimed` are the tensors with no proposal."""
-    graph, links, run = runner.graph, dict(proposed), GuidedRun(runner, expected)
+    links, run = dict(proposed), GuidedRun(runner, expected)
     order = {tensor: position for position, tensor in enumerate(tensors)}
-    for op in graph.ops:
+    for op in run.graph.ops:
         run.run(op)
         for link in [links[id] for id in op.outputs if id in links]:
             if run.error(link, run.values[link.tensor]) > ROUNDING:
-                if missing := _missing_module(run, graph, link, links, order, unclaimed, expected):
+                if missing := _missing_module(run, link, links, order, unclaimed):
                     links[missing.tensor] = missing
-                elif _is_folded(run, graph, link, links):
+                elif _is_folded(run, link, links):
                     del links[link.tensor]
                     unclaimed = sorted([*unclaimed, link.source], key=order.__getitem__)
                     continue
@@ -47,23 +48,11 @@ def confirm_links(
     return links
 
 
-def ops_behind(graph: Subgraph, id: TensorId, links: Mapping[TensorId, Link]) -> list[Op]:
-    """The ops that compute a tensor from the linked ones before it, in execution order."""
-    ops = [graph.producers[id]]
-    for op in ops:
-        unlinked = (
-            i for i in op.present_inputs if i not in links and i not in graph.static_tensors
-        )
-        writers = dict.fromkeys(map(graph.producers.get, unlinked))
-        ops += [writer for writer in writers if writer and writer not in ops]
-    return sorted(ops, key=lambda op: graph.positions[op.id])
-
-
-def _is_folded(run: GuidedRun, graph: Subgraph, link: Link, links: Mapping[TensorId, Link]) -> bool:
-    if link.tensor in graph.outputs or (link.source.is_output and link.is_named):
+def _is_folded(run: GuidedRun, link: Link, links: Mapping[TensorId, Link]) -> bool:
+    if link.tensor in run.graph.outputs or (link.source.is_output and link.is_named):
         return False
     change, is_healed = 0.0, False
-    for follower in _followers(graph, link.tensor, links):
+    for follower in _followers(run.graph, link.tensor, links):
         try:
             own, guided = (
                 run.error(follower, run.preview(follower.tensor, changed))
@@ -93,18 +82,17 @@ def _followers(graph: Subgraph, id: TensorId, links: Mapping[TensorId, Link]) ->
 
 def _missing_module(
     run: GuidedRun,
-    graph: Subgraph,
     link: Link,
     links: Mapping[TensorId, Link],
     order: Mapping[SourceTensor, int],
     unclaimed: Sequence[SourceTensor],
-    expected: Mapping[str, Array],
 ) -> Link | None:
     """A source tensor that the ops before this link should have read, and that the model lacks.
 
     An activation that got lost, say, leaves the tensor before it equal to the source's.
     """
-    ops = ops_behind(graph, link.tensor, links)
+    graph, expected = run.graph, run.expected
+    ops = ops_behind(graph, [graph.producers[link.tensor]], links.__contains__)
     for id in dict.fromkeys(id for op in ops for id in op.present_inputs if id in links):
         before, value = links[id], run.values[id]
         start, end = order[before.source], order[link.source]
@@ -118,7 +106,7 @@ def _missing_module(
             axes = before.axes if rank == len(before.axes) else next(axis_orders(rank))
             candidate = Link(id, source, axes, is_named=True)
             try:
-                result = run.preview(link.tensor, run.stored_from_source(candidate), ops)
+                result = run.compute(ops, run.stored_from_source(candidate))[link.tensor]
             except OpError:
                 continue
             if run.error(link, result) <= ROUNDING:

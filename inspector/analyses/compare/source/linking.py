@@ -6,9 +6,10 @@ from itertools import takewhile
 
 from opscope.engine.model import Array, Op, Subgraph, TensorId
 from opscope.inspector.analyses.compare.recorded_runner import RecordedRunner
+from opscope.inspector.analyses.compare.structure import ops_behind
 from opscope.inspector.measures.codec import TensorCodec, holds_numbers
 
-from .confirming import confirm_links, ops_behind
+from .confirming import confirm_links
 from .files import SourceModel, SourceTensor
 from .links import Link
 from .names import SourceNames
@@ -30,8 +31,9 @@ class Linking:
             id = op.present_inputs[0]
         return self.links.get(id)
 
-    def ops_of(self, id: TensorId) -> list[Op]:
-        return ops_behind(self.graph, id, self.links)
+    def ops_of(self, id: TensorId) -> tuple[Op, ...]:
+        """The ops that compute a tensor from the linked ones before it."""
+        return ops_behind(self.graph, [self.graph.producers[id]], self.links.__contains__)
 
     def unchecked_ops(self) -> set[Op]:
         """The ops between the last links and the outputs that have none."""

@@ -237,7 +237,7 @@ class ModelAndSource(ComparisonSetup):
                 return
 
 
-def _remark(link: Link, ops: list[Op]) -> str:
+def _remark(link: Link, ops: Sequence[Op]) -> str:
     source = link.source
     what = f"the output of {source.title}" if source.results_of else f"'{source.title}'"
     what += f", times {link.factor:.4g}," if link.factor != 1 else ""
