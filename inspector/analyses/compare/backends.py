@@ -9,7 +9,7 @@ from opscope.engine.execution.backends import NATIVE_BACKENDS, Backend, Runtime
 from opscope.engine.execution.errors import OpError
 from opscope.engine.execution.logging_resolver import KernelCall
 from opscope.engine.kernels.kernel import Results
-from opscope.engine.model import Entry, Model, Op, Subgraph
+from opscope.engine.model import Entry, Model, Subgraph
 from opscope.engine.native.micro import MICRO
 from opscope.engine.native.micro_verdict import micro_verdict
 from opscope.engine.native.version import LITERT_VERSION, version_warning
@@ -20,7 +20,7 @@ from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.running.progress import Progress, no_progress
 
 from .comparison import Comparison, run_comparison
-from .discarded import readers_in, without_discarded_non_finite
+from .discarded import without_discarded_non_finite
 from .recorded_runner import RecordedRunner, SubgraphCall
 from .rows import ONLY_CALLS, ComparedTensor, Observation, real_pair
 from .setup import ComparisonSetup
@@ -62,7 +62,7 @@ def compare_backends(
     experiment = Experiment.of(model, inputs, signature, runtime, keep_state)
     setup = TwoBackends(model, model.entry(signature), (reference, subject), experiment.runtime)
     if Arithmetic.TFLM in (reference, subject):
-        setup.notes[_ROUNDING_ONLY] = None
+        setup.add_note(_ROUNDING_ONLY)
         setup.warning = _micro_warning(model, experiment.runtime, progress)
     return run_comparison(setup, experiment, progress)
 
@@ -91,9 +91,8 @@ class TwoBackends(ComparisonSetup):
         super().__init__()
         self.model, self.subgraph = model, graph.index
         self.reference_name, self.subject_name = names
-        self.reference, self.subject = (
-            RecordedRunner(model, graph.index, runtime_of(n, runtime)) for n in names
-        )
+        self._sides = {n: RecordedRunner(model, graph.index, runtime_of(n, runtime)) for n in names}
+        self.reference, self.subject = self._sides.values()
         self.outputs = {id: id for id in graph.outputs}
         tolerance = IN_FLOAT16 if Backend.GPU_FP16 in names else BETWEEN_KERNELS
         self._rows = {
@@ -103,28 +102,24 @@ class TwoBackends(ComparisonSetup):
         }
         self.rows = [row for rows in self._rows.values() for row in rows]
         if any(KERNEL_SETS[name][0] not in (Backend.NUMPY, Backend.TFLITE_MICRO) for name in names):
-            self.notes[version_warning() or f"LiteRT is version {LITERT_VERSION}."] = None
+            self.add_note(version_warning() or f"LiteRT is version {LITERT_VERSION}.")
 
     def run(self, sample: Sample, owner: Model, keep_state: bool) -> None:
-        for name, runner in (
-            (self.reference_name, self.reference),
-            (self.subject_name, self.subject),
-        ):
+        for name, runner in self._sides.items():
             runner.run(sample.values, keep_state)
             if runner.error:
-                self.obstacles.setdefault(f"The run on {name} ends early. {runner.error}")
+                self.add_obstacle(f"The run on {name} ends early. {runner.error}")
 
     def observe(self, only: ComparedTensor | None = None) -> Iterator[Observation]:
         for stack in self.reference.passes | self.subject.passes:
-            reference_pass, subject_pass = (
-                s.passes.get(stack, SubgraphCall()) for s in (self.reference, self.subject)
-            )
-            readers = readers_in(self.model, reference_pass)
+            passes = [side.passes.get(stack, SubgraphCall()) for side in self._sides.values()]
+            reference_pass, subject_pass = passes
+            readers = reference_pass.readers(self.model)
             # Where the reference has stopped, the subject's inputs serve.
             for op, call in (subject_pass.calls | reference_pass.calls).items():
                 if only and op is not only.op:
                     continue
-                right, made, unchecked = self._alone(op, call, reference_pass, subject_pass)
+                right, made, unchecked = self._run_alone(call, passes)
                 terms = summed_size(self.model, call)
                 for at, row in enumerate(self._rows[op]):
                     id, codecs = row.tensor, (row.codec, row.codec)
@@ -141,23 +136,20 @@ class TwoBackends(ComparisonSetup):
                     why = "" if local else unchecked or "its two outputs differ in size"
                     yield Observation(row, stack, cumulative, local, why, terms=terms)
 
-    def _alone(
-        self, op: Op, call: KernelCall, reference_pass: SubgraphCall, subject_pass: SubgraphCall
+    def _run_alone(
+        self, call: KernelCall, passes: list[SubgraphCall]
     ) -> tuple[Results, Results, str]:
-        if op.called_subgraphs:
+        """Each side's outputs for the call's inputs, or else why there are none."""
+        if call.op.called_subgraphs:
             return (), (), ONLY_CALLS
         results = []
-        for name, runner, recorded in (
-            (self.reference_name, self.reference, reference_pass),
-            (self.subject_name, self.subject, subject_pass),
-        ):
+        for (name, runner), recorded in zip(self._sides.items(), passes, strict=True):
+            outputs, backend = call.outputs, call.backend
             try:
-                is_own = recorded.calls.get(op) is call
-                outputs, backend = (
-                    (call.outputs, call.backend) if is_own else runner.call(op, call.inputs)
-                )
+                if recorded.calls.get(call.op) is not call:
+                    outputs, backend = runner.call(call.op, call.inputs)
             except OpError as error:
-                self.obstacles.setdefault(f"{name} cannot run every op.")
+                self.add_obstacle(f"{name} cannot run every op.")
                 return (), (), f"{name} cannot run it: {error.reason}"
             if backend.split()[0] != KERNEL_SETS[name][0]:
                 return (), (), f"{name} does not run it, and {backend} stood in"

@@ -22,9 +22,9 @@ def assign_blame(comparers: Sequence[RegionComparer]) -> None:
 
 
 def _mark_zero_references(comparers: Sequence[RegionComparer]) -> None:
-    """Layer normalization takes the mean of centred values: 0, but for float rounding.
+    """Marks results that are 0 but for float rounding, such as the mean of centred values.
 
-    The rounding of its input alone swamps such a result, in an op that is not at fault.
+    Rounding the input alone swamps such a result, though the op is not at fault.
     """
     levels: dict[TensorId, float] = {}  # for each such tensor, what counts as large beside it
     for comparer in comparers:
@@ -77,7 +77,7 @@ def _has_uneven_channels(row: ComparedTensor, rows: Mapping[TensorId, ComparedTe
 
 
 def _has_wrong_constant(row: ComparedTensor) -> bool:
-    """Rounding to 8 bits leaves a constant as a whole accurate, however uneven it is."""
+    """Whether a constant is further from the reference's than rounding can explain."""
     return any(snr < min(GRAVE_DB, _worst_rounding_db(one)) for one, snr in row.constants)
 
 

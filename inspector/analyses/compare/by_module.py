@@ -42,9 +42,10 @@ def module_summaries(comparison: Comparison) -> list[ModuleSummary]:
 
 def _finding(module: ModuleSummary) -> str:
     missed = sum(row.unchecked not in ("", ONLY_CALLS) for row in module.rows)
-    found = module.worst and (module.worst.verdict or module.worst.cause)
-    parts = [found or "identical"] * (missed < len(module.rows))
-    return ", ".join(parts + [f"{missed:,} not checked"] * bool(missed))
+    found = (module.worst and (module.worst.verdict or module.worst.cause)) or "identical"
+    if missed == len(module.rows):
+        return f"{missed:,} not checked"
+    return f"{found}, {missed:,} not checked" if missed else str(found)
 
 
 def _last_cumulative(module: ModuleSummary) -> float | None:

@@ -36,12 +36,13 @@ class Causes:
     ) -> "Causes":
         """The parts of one observation's noise, for `merge`.
 
-        `of_weights` is their noise alone, which is measured if there may be a second cause.
+        `right` is the reference's result. `of_weights` is the noise that the subject's weights
+        alone make, which is measured only if the op may have a second cause.
         """
         found, clipping, rounding = Causes(self.has_inexact_weights), 0.0, 0.0
         if noise and codec.scale:
             for (block,) in in_blocks(right):
-                cut, rounded = found._unavoidable(codec, codec.scale, block)
+                cut, rounded = found._add_block(codec, codec.scale, block)
                 clipping, rounding = clipping + cut, rounding + rounded
         elif noise and codec.tensor.type.is_float and codec.tensor.type.bits < 32:
             missed = (codec.nearest(right)[1] - right).astype(np.float64)
@@ -76,11 +77,12 @@ class Causes:
         total = sum(parts.values())
         return {cause: part / total for cause, part in parts.items()} if total else {}
 
-    def _unavoidable(self, codec: TensorCodec, scale: float, right: Array) -> tuple[float, float]:
+    def _add_block(self, codec: TensorCodec, scale: float, right: Array) -> tuple[float, float]:
+        """Notes these results' extremes, and returns the noise of clipping and of rounding them."""
         low, high = float(right.min()), float(right.max())
         if not -inf < low <= high < inf:
             finite = right[np.isfinite(right)]
-            return self._unavoidable(codec, scale, finite) if finite.size else (0.0, 0.0)
+            return self._add_block(codec, scale, finite) if finite.size else (0.0, 0.0)
         self.low, self.high = min(self.low, low), max(self.high, high)
         steps, (lowest, highest) = right / np.float32(scale), codec.step_bounds
         missed, clipping = np.rint(steps), 0.0

@@ -7,8 +7,8 @@ from opscope.inspector.text.numbers import format_share
 from opscope.inspector.text.units import decibels
 
 from .comparison import Comparison
+from .diagnosis import distance
 from .rows import UNEVEN_CHANNELS, ComparedTensor
-from .wording import distance
 
 
 def _snr(sums: ErrorSums) -> float | None:
@@ -93,12 +93,11 @@ def table_columns(comparison: Comparison) -> tuple[Column, ...]:
         columns = (*columns[:after], _UNEVEN, *columns[after:])
     if not any(map(module_of, comparison.rows)):
         return columns
-    help = "Where the op is in the source model."
     module = Column(
         "Module",
         module_of,
         lambda path: shorten(path, 24),
-        help,
+        "Where the op is in the source model.",
         tooltip=lambda row: module_of(row) or "",
     )
     return (*_OP, module, *columns[len(_OP) :])

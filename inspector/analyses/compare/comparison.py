@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope.engine.errors import InputError
-from opscope.engine.model import Array, Tensor, TensorId
+from opscope.engine.model import Array, Op, Tensor, TensorId
 from opscope.inspector.inputs import Dataset, Skipped
 from opscope.inspector.measures.agreement import OutputAgreement, Predictions
 from opscope.inspector.measures.differences import Verdict
@@ -65,8 +65,8 @@ class Comparison:
     @cached_property
     def suspects(self) -> list[ComparedTensor]:
         """Each op that has a local error, once, the worst first."""
-        worst: dict[object, ComparedTensor] = {}
-        for row in sorted((row for row in self.rows if row.harm_db < inf), key=_gravity):
+        worst: dict[Op, ComparedTensor] = {}
+        for row in sorted((row for row in self.rows if row.harm_db < inf), key=_rank):
             worst.setdefault(row.op, row)
         return list(worst.values())
 
@@ -77,8 +77,8 @@ class Comparison:
         counts = Counter({op: rank for rank, op in sorted(judged, reverse=True)}.values())
         return {verdict: counts[rank] for rank, verdict in enumerate(Verdict)} if judged else {}
 
-    def first_with(self, *verdicts: Verdict) -> ComparedTensor | None:
-        return next((row for row in self.setup.causal_order() if row.verdict in verdicts), None)
+    def first_with(self, verdict: Verdict) -> ComparedTensor | None:
+        return next((row for row in self.setup.causal_order() if row.verdict is verdict), None)
 
     def observe(
         self, row: ComparedTensor, sample: int, progress: Progress = no_progress
@@ -108,9 +108,8 @@ class _SampleSums(NamedTuple):
 def run_comparison(
     setup: ComparisonSetup, experiment: Experiment, progress: Progress
 ) -> Comparison:
-    agreement = OutputAgreement(
-        setup.subject.model, setup.subject.graph.index, experiment.dataset.decoding
-    )
+    subject = setup.subject
+    agreement = OutputAgreement(subject.model, subject.graph.index, experiment.dataset.decoding)
 
     def measure(run: SampleRun) -> _SampleSums:
         def of_row(seen: Observation) -> tuple[int, Measurement]:
@@ -118,10 +117,10 @@ def run_comparison(
 
         setup.run(run.sample, experiment.model, run.keeps_state)
         places = {row: place for place, row in enumerate(setup.rows)}
-        rows = list(map(of_row, setup.observe()))
+        rows = list(map(of_row, setup.observe()))  # Each op's values are freed before the next's.
         return _SampleSums(run, rows, {tensor.id: pair for tensor, pair in setup.output_pairs()})
 
-    loop, tensor_of = SampleLoop(experiment, progress), setup.subject.model.tensor
+    loop, tensor_of = SampleLoop(experiment, progress), subject.model.tensor
     with np.errstate(all="ignore"):
         for run, rows, outputs in loop.map(measure) if setup.is_shareable else map(measure, loop):
             setup.notes |= loop.notes
@@ -131,7 +130,7 @@ def run_comparison(
             agreement.add({tensor_of(id): pair for id, pair in outputs.items()}, run.sample.label)
     setup.finish()
     absence = "it gave no values on these samples"
-    if error := setup.reference.error or setup.subject.error:
+    if error := setup.reference.error or subject.error:
         absence = f"the run ends at {error.op.label}: {error.reason.rstrip('.')}"
     for row in setup.rows:
         if not (row.is_checked or row.unchecked):
@@ -143,7 +142,7 @@ def run_comparison(
     return Comparison(setup, experiment, agreement, loop.count, loop.is_random, loop.skipped)
 
 
-def _gravity(row: ComparedTensor) -> tuple[bool, bool, bool, float, bool]:
+def _rank(row: ComparedTensor) -> tuple[bool, bool, bool, float, bool]:
     """An op that only shares a bad range comes right after the op that set it."""
     is_fine = row.verdict is not Verdict.DIFFERENT
     is_expected = not row.is_unexpected

@@ -9,6 +9,7 @@ from opscope.engine.model import Model
 from opscope.inspector.debugger import Debugger, Snapshot
 from opscope.inspector.graph.annotation import Annotation, Scale
 from opscope.inspector.inputs import Dataset, deciding_model
+from opscope.inspector.inputs.origin import Origin
 from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.running.progress import Progress
 from opscope.inspector.text.units import decibels
@@ -23,62 +24,60 @@ from .source.setup import compare_source
 ANNOTATION_TITLES = ("Local error", "Cumulative error")
 
 
-def against_model(given: Path | Model, open: Snapshot, progress: Progress) -> Comparison:
+def against_model(given: Path | Model, now: Snapshot, progress: Progress) -> Comparison:
     """Ops are numbered as in the open model, which may be the float or the quantized one."""
-    other = given if isinstance(given, Model) else load_model(given, limits=open.runtime.limits)
-    signature = _signature(open)
-    entries = other.entry(signature).index, open.graph.index
-    has_images = any(origin.pixels for origin in open.sample.origins)
+    other = given if isinstance(given, Model) else load_model(given, limits=now.runtime.limits)
+    keys = (s.key for s in now.model.signatures if s.subgraph == now.graph.index)
+    signature = next(keys, None) if now.graph.index else None
+    entries = other.entry(signature).index, now.graph.index
+    has_images = any(origin.pixels for origin in now.sample.origins)
     reads_anew = (
         has_images
-        and not open.choice.preprocessing.sets_range
-        and deciding_model(other, open.model, entries) is other
+        and not now.choice.preprocessing.sets_range
+        and deciding_model(other, now.model, entries) is other
     )
     comparison = compare_models(
-        other, open.model, open.choice if reads_anew else open.dataset,
-        signature=signature, runtime=open.runtime, keep_state=open.keep_state, progress=progress,
+        other, now.model, now.choice if reads_anew else now.dataset,
+        signature=signature, runtime=now.runtime, keep_state=now.keep_state, progress=progress,
     )  # fmt: skip
     if reads_anew:
-        sample = comparison.dataset.sample(open.sample_index)
-        for debugged, compared in zip(open.sample.origins, sample.origins, strict=True):
-            if (
-                debugged.pixels
-                and compared.pixels
-                and _span(debugged.pixels) != _span(compared.pixels)
-            ):
-                comparison.setup.notes[
-                    f"Both models got pixels of {_span(compared.pixels)}, to suit {other.name}. "
-                    f"The debugger uses {_span(debugged.pixels)} until you set the pixel range."
-                ] = None
+        sample = comparison.dataset.sample(now.sample_index)
+        for own, other_origin in zip(now.sample.origins, sample.origins, strict=True):
+            debugged, compared = _pixel_range(own), _pixel_range(other_origin)
+            if debugged and compared and debugged != compared:
+                comparison.setup.add_note(
+                    f"Both models got pixels of {compared}, to suit {other.name}. "
+                    f"The debugger uses {debugged} until you set the pixel range."
+                )
     return comparison
 
 
-def against_kernels(names: tuple[str, str], open: Snapshot, progress: Progress) -> Comparison:
+def against_kernels(names: tuple[str, str], now: Snapshot, progress: Progress) -> Comparison:
     return compare_backends(
-        open.model, *names, open.dataset, signature=_signature(open),
-        runtime=open.runtime, keep_state=open.keep_state, progress=progress,
+        now.model, *names, now.dataset, signature=now.graph.index,
+        runtime=now.runtime, keep_state=now.keep_state, progress=progress,
     )  # fmt: skip
 
 
-def against_device(path: Path, open: Snapshot, progress: Progress) -> Comparison:
-    given = None if open.sample.is_random else Dataset.of([open.sample])
+def against_device(path: Path, now: Snapshot, progress: Progress) -> Comparison:
+    given = _given_sample(now)
     return compare_device(
-        open.model, path, given, signature=_signature(open), runtime=open.runtime, progress=progress
+        now.model, path, given, signature=now.graph.index, runtime=now.runtime, progress=progress
     )
 
 
-def against_source(path: Path, open: Snapshot, progress: Progress) -> Comparison:
-    """An ONNX file runs on the open dataset. A recording is of one sample."""
-    given: Dataset | None = open.dataset
-    if path.suffix.lower() == ".npz":
-        given = None if open.sample.is_random else Dataset.of([open.sample])
+def against_source(path: Path, now: Snapshot, progress: Progress) -> Comparison:
+    given = _given_sample(now) if path.suffix.lower() == ".npz" else now.dataset
     return compare_source(
-        open.model, path, given, signature=_signature(open), runtime=open.runtime, progress=progress
+        now.model, path, given, signature=now.graph.index, runtime=now.runtime, progress=progress
     )
 
 
 def change_since(comparison: Comparison, then: Experiment, now: Experiment) -> str:
-    """Why a comparison that was started on `then` is out of date. It may bring parts of its own."""
+    """Why a comparison that was started on `then` is out of date.
+
+    A recording brings its own input, and a comparison of backends its own kernels.
+    """
     if comparison.setup.is_recorded:
         then = replace(then, dataset=now.dataset, keep_state=now.keep_state)
     elif comparison.setup.kind == "backends":
@@ -106,7 +105,7 @@ def go_to_row(
 
 
 def error_annotation(comparison: Comparison, *, cumulative: bool) -> Annotation:
-    """Signal to noise by op. The infinite ones get ends of the scale, so that they stand apart."""
+    """Signal to noise by op. Infinite ratios lie at the scale's ends, apart from the others."""
     sums = ((row, row.cumulative if cumulative else row.local) for row in comparison.rows)
     ratios = [
         (row.op.id, found.snr_db)
@@ -124,10 +123,11 @@ def error_annotation(comparison: Comparison, *, cumulative: bool) -> Annotation:
     return Annotation(ANNOTATION_TITLES[cumulative], scale)
 
 
-def _signature(open: Snapshot) -> str | None:
-    index = open.graph.index
-    return next((s.key for s in open.model.signatures if index and s.subgraph == index), None)
+def _given_sample(now: Snapshot) -> Dataset | None:
+    """The debugger's sample, unless it is random. A dump or a recording is of one sample."""
+    return None if now.sample.is_random else Dataset.of([now.sample])
 
 
-def _span(pixels: tuple[float, float]) -> str:
-    return "..".join(f"{round(end, 1) + 0:g}" for end in pixels)
+def _pixel_range(origin: Origin) -> str:
+    """`0..255`, or nothing if the input is no picture."""
+    return "..".join(f"{round(end, 1) + 0:g}" for end in origin.pixels or ())

@@ -24,7 +24,7 @@ from .backends import kernel_set_of
 from .comparison import Comparison, run_comparison
 from .device_assumptions import Assumption, best_explained
 from .device_files import DeviceDump
-from .discarded import readers_in, without_discarded_non_finite
+from .discarded import without_discarded_non_finite
 from .mixups import recognize_mixup
 from .recorded_runner import RecordedRunner, Values
 from .rows import ComparedTensor, Observation, real_pair
@@ -72,15 +72,14 @@ class HostAndDevice(ComparisonSetup):
         self.model, self.subgraph, self.dump = model, graph.index, dump
         self.reference_name, self.subject_name = kernel_set_of(runtime), dump.name
         runtime = replace(runtime, plugins=(*runtime.plugins, *self._dumped_ops(graph, runtime)))
-        self.reference, self.subject = (
-            RecordedRunner(model, graph.index, runtime) for _ in range(2)
-        )
+        self.reference = RecordedRunner(model, graph.index, runtime)
+        self.subject = RecordedRunner(model, graph.index, runtime)
         self.outputs = {id: id for id in graph.outputs if id in dump}
         self.rows = [
             ComparedTensor.exact(op, model.tensor(id)) for op in graph.ops for id in op.outputs
         ]
         self._values: Values = {}
-        self._faults: dict[TensorId, str] = {}  # why a tensor was not compared, as a clause
+        self._unchecked: dict[TensorId, str] = {}  # why a tensor was not compared, as a clause
         self._unusable: list[str] = []  # a sentence for each file
         self._remark_on_gaps(graph)
 
@@ -117,26 +116,25 @@ class HostAndDevice(ComparisonSetup):
                         recorded.values[id] = value
                         subject.interpreter.set_value(id, value)
         if error := subject.error or self.reference.error:
-            self.obstacles[f"The host's run ends early. {error}"] = None
+            self.add_obstacle(f"The host's run ends early. {error}")
 
     def observe(self, only: ComparedTensor | None = None) -> Iterator[Observation]:
         free, calls = self.reference.passes[()].values, self.subject.passes[()].calls
-        readers = readers_in(self.model, self.reference.passes[()])
+        readers = self.reference.passes[()].readers(self.model)
         for row in [only] if only else self.rows:
             id, codecs, call = row.tensor, (row.codec, row.codec), calls.get(row.op)
             if call is None or (value := self._values.get(id)) is None:
                 why = "" if id in self.dump else "its output was not dumped"
-                yield Observation(row, (), None, None, self._faults.get(id, why))
+                yield Observation(row, (), None, None, self._unchecked.get(id, why))
                 continue
             if call.backend == _FROM_DUMP:
                 why = "there is no kernel for it, so the device's output was taken"
                 yield Observation(row, (), None, None, why)
                 continue
+            alone, expected = call.outputs[row.op.outputs.index(id)], free.get(id)
             local, cumulative = (
-                without_discarded_non_finite(
-                    real_pair(codecs, own, value), readers, id, free.get(id)
-                )
-                for own in (call.outputs[row.op.outputs.index(id)], free.get(id))
+                without_discarded_non_finite(real_pair(codecs, own, value), readers, id, expected)
+                for own in (alone, expected)
             )
             yield Observation(row, (), cumulative, local, terms=summed_size(self.model, call))
 
@@ -145,7 +143,7 @@ class HostAndDevice(ComparisonSetup):
         if self._unusable:
             count, first = len(self._unusable), self._unusable[0]
             total = plural(sum(row.tensor in self.dump for row in self.rows), "dumped output")
-            self.obstacles[f"{count:,} of {total} could not be used. {first}"] = None
+            self.add_obstacle(f"{count:,} of {total} could not be used. {first}")
         different = [row for row in self.rows if row.verdict is Verdict.DIFFERENT]
         for row in different:
             own = self.subject.passes[()].calls[row.op].outputs[row.op.outputs.index(row.tensor)]
@@ -175,16 +173,16 @@ class HostAndDevice(ComparisonSetup):
         return [Kernel(name, prepare, declines=declines, backend=_FROM_DUMP) for name in names]
 
     def _read(self, id: TensorId, own: Array) -> Array | None:
-        if id in self.dump and id not in self._values and id not in self._faults:
+        if id in self.dump and id not in self._values and id not in self._unchecked:
             tensor = self.model.tensor(id)
             if not holds_numbers(tensor):
-                self._faults[id] = "its output is not numbers"
+                self._unchecked[id] = "its output is not numbers"
                 return None
             try:
                 value = self.dump.read(tensor, own.shape)
                 self._values[id] = self._assumed.undo(tensor, value, is_input=False)
             except InputError as error:
-                self._faults[id] = f"its file is of no use. {error}".rstrip(".")
+                self._unchecked[id] = f"its file is of no use. {error}".rstrip(".")
                 self._unusable.append(str(error))
         return self._values.get(id)
 
@@ -209,7 +207,7 @@ class HostAndDevice(ComparisonSetup):
         )
 
     def _remark_on_gaps(self, graph: Subgraph) -> None:
-        """An op whose input was not dumped answers for the ops back to those that were."""
+        """If an op's input was not dumped, its row covers the ops since the last dumped one."""
         since: dict[TensorId, Op] = {}
         starts: dict[Op, Op] = {}
         for op in graph.ops:

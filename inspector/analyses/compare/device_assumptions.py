@@ -45,7 +45,7 @@ def best_explained(compare: Callable[[Assumption], Comparison]) -> Comparison:
     found = f"In the dumped {what} {assumed.mixup.description}. The dump was read that way."
     # Several tensors in another order are a way of dumping. One alone may be a kernel's fault.
     if assumed.mixup is CHANNELS_FIRST and _different(plain) - _different(best) > 2:
-        best.setup.notes[found] = None
+        best.setup.add_note(found)
     else:
         best.setup.fault = f"{found} {best.setup.fault}".strip()
     return best
@@ -90,9 +90,8 @@ def _stateful_op_behind(comparison: Comparison) -> Op | None:
     producers = comparison.setup.subject.graph.producers
     ops = [first.op] if first and model.has_state else []
     for op in ops:
-        if op.code == "READ_VARIABLE" or any(
-            model.tensor(id).is_variable for id in op.present_inputs
-        ):
+        has_variable = any(model.tensor(id).is_variable for id in op.present_inputs)
+        if has_variable or op.code == "READ_VARIABLE":
             return op
         earlier = (producers.get(id) for id in op.present_inputs if id not in checked)
         ops += [writer for writer in dict.fromkeys(earlier) if writer and writer not in ops]

@@ -60,7 +60,7 @@ class DeviceDump:
             if entry.tensor is None:
                 strays.append(entry.called)
             elif entry.tensor in self and not entry.may_repeat:
-                raise self._twice(entry.tensor, entry, "keep one")
+                raise self._duplicate_error(entry.tensor, entry, "keep one")
             else:
                 self._entries[entry.tensor].append(entry)
         listed = ", ".join(strays[:_MOST_LISTED]) + (", …" if strays[_MOST_LISTED:] else "")
@@ -71,7 +71,7 @@ class DeviceDump:
                 + (f"; found {listed}." if strays else ".")
             )
         if strays:
-            self.notes.append(
+            self._note(
                 f"Left out {plural(len(strays), 'item')} of {self.name}, named after no single "
                 f"input or op output of subgraph {graph.index}: {listed}."
             )
@@ -93,19 +93,19 @@ class DeviceDump:
         value = self._stored(first, tensor)
         for other in others:
             if self._stored(other, tensor).tobytes() != value.tobytes():
-                raise self._twice(tensor.id, other, "they differ, so keep one")
+                raise self._duplicate_error(tensor.id, other, "they differ, so keep one")
         return value
 
     def _stored(self, entry: _Entry, tensor: Tensor) -> Array:
-        given = entry.read(tensor)
+        given, codec = entry.read(tensor), TensorCodec(tensor)
         if holds_stored_integers(tensor, given):
             given = given.astype(tensor.type.dtype)
             self._note(
                 f"{self.name} holds stored integers as floats, and was read so. Taken as real "
                 "values, they would be clipped or rounded."
             )
-        elif given.dtype.kind == "f" and (limits := TensorCodec(tensor).real_range):
-            step = TensorCodec(tensor).scale or 0
+        elif given.dtype.kind == "f" and (limits := codec.real_range):
+            step = codec.scale or 0
             if ((given < limits[0] - step) | (given > limits[1] + step)).any():
                 self._note(
                     f"Values in {entry.called} lie outside the range of {tensor.label}, "
@@ -122,7 +122,7 @@ class DeviceDump:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
-    def _twice(self, id: TensorId, second: _Entry, advice: str) -> InputError:
+    def _duplicate_error(self, id: TensorId, second: _Entry, advice: str) -> InputError:
         both = f"{self._entries[id][0].called} and {second.called}"
         return InputError(f"{both} both stand for {self._graph.tensors[id].label}: {advice}.")
 
@@ -190,7 +190,7 @@ class DeviceDump:
                 runs.append([])
             runs[-1].append((id, block))
         chosen = max(runs, key=lambda run: len({id for id, _ in run} - {None}))
-        self.notes.append(
+        self._note(
             f"{path.name} holds several inferences; the one from line {chosen[0][1].line} is used."
         )
         return chosen

@@ -46,9 +46,9 @@ def cause_phrase(row: ComparedTensor) -> str:
         return f"from clipping {format_share(row.causes.clipped, row.local.count)} of its values"
     if row.cause == "arithmetic" and row.causes and row.causes.is_rewritten:
         return "because it computes something else"
-    return (
-        f"from its {row.cause}" if row.cause in ("weights", "arithmetic") else f"from {row.cause}"
-    )
+    if row.cause in ("weights", "arithmetic"):
+        return f"from its {row.cause}"
+    return f"from {row.cause}"
 
 
 def diagnosis(row: ComparedTensor) -> Message:

@@ -6,15 +6,10 @@ from opscope.engine.model import Array, Model, TensorId
 from opscope.inspector.checks.readers import Readers, may_discard_clipping
 from opscope.inspector.measures.codec import TensorCodec
 
-from .recorded_runner import SubgraphCall
 from .rows import Pair
 
 _NEAR_INFINITY = 1e30  # Float kernels clamp an infinity to the largest float32.
 _HARMLESS_STEPS = 8  # Clipping by less than this is not worth following through the graph.
-
-
-def readers_in(model: Model, recorded: SubgraphCall) -> Readers:
-    return Readers(model, recorded.calls.values())
 
 
 def without_discarded_non_finite(

@@ -9,8 +9,7 @@ from opscope.inspector.text.numbers import format_number, format_share
 from opscope.inspector.text.units import decibels
 
 from .causes import Causes
-
-_MASK = -9e3  # An input that is an attention mask need not hold such values exactly.
+from .rows import ATTENTION_MASK
 
 
 class InputLoss:
@@ -25,7 +24,7 @@ class InputLoss:
         return cls(input.label, codec) if codec.scale else None
 
     def add(self, real: Array) -> None:
-        real = real[real > _MASK].astype("float32")
+        real = real[real > ATTENTION_MASK].astype("float32")  # A mask need not be held exactly.
         sums = ErrorSums().add(real, self._codec.nearest(real)[1])
         self.sums.merge(sums)
         self._causes.merge(self._causes.measure(self._codec, real, sums.noise, None))

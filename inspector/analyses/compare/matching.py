@@ -1,11 +1,11 @@
 """Finds the same op in two versions of a subgraph.
 
 Structure comes first, because names get lost, repeated and shifted. Names and weights choose among
-ops that structure cannot tell apart, and find the thread again after a stretch that differs.
+ops that structure cannot tell apart, and let matching resume after a stretch that differs.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import product
 
@@ -54,9 +54,7 @@ class _Matcher:
     def follow_inputs(self, through_fusable: bool = False) -> None:
         """Ops of one kind that read the same tensors."""
 
-        def by_inputs(
-            structure: Structure,
-        ) -> dict[tuple[str, tuple[TensorId, ...]], list[Op]]:
+        def by_inputs(structure: Structure) -> dict[tuple[str, tuple[TensorId, ...]], list[Op]]:
             def skips(op: Op) -> bool:
                 return through_fusable and self._is_free(structure, op) and structure.is_fusable(op)
 
@@ -99,11 +97,9 @@ class _Matcher:
         while pending:
             a, b = pending.pop()
             writer = subject.graph.producers.get(subject.origin(a))
-            reference_writer = reference.graph.producers.get(reference.origin(b))
-            if writer and reference_writer and self._match_if_alike(writer, reference_writer):
-                pending += zip(
-                    subject.sources(writer), reference.sources(reference_writer), strict=False
-                )
+            twin = reference.graph.producers.get(reference.origin(b))
+            if writer and twin and self._match_if_alike(writer, twin):
+                pending += zip(subject.sources(writer), reference.sources(twin), strict=False)
 
     def _may_match(self, op: Op, other: Op) -> bool:
         are_free = self._is_free(self._subject, op) and self._is_free(self._reference, other)
@@ -152,8 +148,8 @@ class _Matcher:
         return op not in (self.matches if structure is self._subject else self._taken)
 
     def _free(self, structure: Structure) -> Iterator[Op]:
-        is_free: Callable[[Op], bool] = partial(self._is_free, structure)
-        return (op for op in structure.ops if is_free(op) and not structure.is_conversion(op))
+        free = (op for op in structure.ops if self._is_free(structure, op))
+        return (op for op in free if not structure.is_conversion(op))
 
 
 def _sampled_constants(structure: Structure, op: Op) -> list[Array | None]:

@@ -1,22 +1,15 @@
 """Float against quantized, or any two versions of one network."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from opscope.engine.errors import InputError, OpscopeError
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.execution.state import CallSite
-from opscope.engine.model import Entry, Model, Op
+from opscope.engine.model import Array, Entry, Model, Op
 from opscope.engine.remedy import Message, Remedy, remedies_of
 from opscope.engine.words import plural
 from opscope.inspector.checks.input_ranges import misfit_inputs
-from opscope.inspector.inputs import (
-    AnyInputs,
-    Dataset,
-    Sample,
-    convert_sample,
-    deciding_model,
-)
+from opscope.inspector.inputs import AnyInputs, Dataset, Sample, convert_sample, deciding_model
 from opscope.inspector.measures.codec import holds_numbers, holds_reals
 from opscope.inspector.modules import module_of
 from opscope.inspector.running.experiment import Experiment
@@ -24,7 +17,6 @@ from opscope.inspector.running.progress import Progress, no_progress
 
 from .blame import assign_blame
 from .comparison import Comparison, run_comparison
-from .discarded import readers_in
 from .input_loss import InputLoss
 from .pairing import pair_models
 from .recorded_runner import RecordedRunner, Stack
@@ -65,21 +57,20 @@ class TwoModels(ComparisonSetup):
         super().__init__()
         self.model, self.subgraph = second, entries[1]
         self._names_subject = _precision(second) <= _precision(first)
-        order = 1 if self._names_subject else -1
-        reference, subject = list(zip((first, second), entries, strict=True))[::order]
-        self.reference_name, self.subject_name = distinct_names(first, second)[::order]
-        pair = partial(pair_models, subject[0], entries=(subject[1], reference[1]))
-        self._pairings = pair(reference[0])
-        if rescaled := find_rescaling(self._pairings[subject[1]]):
-            self._tell_of(rescaled)
+        reference, subject, names = first, second, distinct_names(first, second)
+        if not self._names_subject:
+            reference, subject, names, entries = second, first, names[::-1], entries[::-1]
+        self.reference_name, self.subject_name = names
+        reference_entry, subject_entry = entries
+        self._pairings = pair_models(subject, reference, (subject_entry, reference_entry))
+        if rescaled := find_rescaling(self._pairings[subject_entry]):
+            self._note_rescaling(rescaled)
             if rescaled.reference:
-                reference = rescaled.reference, reference[1]
-                self._pairings = pair(rescaled.reference)
-        self.reference, self.subject = (
-            RecordedRunner(*reference, runtime),
-            RecordedRunner(*subject, runtime),
-        )
-        self._entry = self._pairings[subject[1]]
+                reference = rescaled.reference
+                self._pairings = pair_models(subject, reference, (subject_entry, reference_entry))
+        self.reference = RecordedRunner(reference, reference_entry, runtime)
+        self.subject = RecordedRunner(subject, subject_entry, runtime)
+        self._entry = self._pairings[subject_entry]
         self._check_pairing()
         self.outputs = self._entry.outputs
         self._comparers = {
@@ -91,18 +82,15 @@ class TwoModels(ComparisonSetup):
         }
         self.rows = [row for comparer in self._all_comparers() for row in comparer.rows.values()]
         self.unpaired = list(self._unpaired())
-        losses = {id: InputLoss.of(subject[0], subject[0].tensor(id)) for id in self._entry.inputs}
+        losses = {id: InputLoss.of(subject, subject.tensor(id)) for id in self._entry.inputs}
         self._input_losses = {id: loss for id, loss in losses.items() if loss}
         self._input_remedies: tuple[Remedy, ...] = ()
         self._is_random = False
 
     def run(self, sample: Sample, owner: Model, keep_state: bool) -> None:
         runners = {self.reference_name: self.reference, self.subject_name: self.subject}
-        fed = self.subject if owner is self.subject.model else self.reference
         for name, runner in runners.items():
-            entries = fed.graph.index, runner.graph.index
-            own = sample if runner is fed else convert_sample(sample, owner, runner.model, entries)
-            runner.run(own.values, keep_state)
+            runner.run(self._inputs_for(runner, sample, owner), keep_state)
             if runner.error:
                 raise OpscopeError(f"{name}, on {sample.name}: {runner.error}") from runner.error
 
@@ -118,6 +106,20 @@ class TwoModels(ComparisonSetup):
                 if only is None or only in comparer.rows.values():
                     yield from comparer.observe(*passes, named)
 
+    def add_sample(self, sample: Sample, owner: Model) -> None:
+        self._is_random |= sample.is_random
+        if not self._input_losses:
+            return
+        values = self._inputs_for(self.reference, sample, owner)
+        given = dict(zip(self.reference.graph.inputs, values, strict=True))
+        for id, loss in self._input_losses.items():
+            other = self._entry.inputs[id]
+            loss.add(self.reference.model.dequantize(other, given[other]))
+        is_lossy = any(loss.sums.snr_db < NOTABLE_DB for loss in self._input_losses.values())
+        if is_lossy and owner is self.subject.model and not self._input_remedies:
+            findings = misfit_inputs(owner, self.subject.graph, sample)
+            self._input_remedies = remedies_of(*(finding.advice for finding in findings))
+
     def finish(self) -> None:
         assign_blame(list(self._all_comparers()))
         self._find_obstacles()
@@ -128,26 +130,32 @@ class TwoModels(ComparisonSetup):
             if loss.sums.snr_db < GRAVE_DB and not (self.fault or self._is_random):
                 self.fault = Message(f"The input's range is to blame. {found}", *found.remedies)
             else:
-                self.notes[found] = None
-        for name in ("inputs", "outputs"):
-            subject, reference = (
-                getattr(runner.graph, name) for runner in (self.subject, self.reference)
-            )
-            pairs = getattr(self._entry, name)
-            if any(pairs.get(a, b) != b for a, b in zip(subject, reference, strict=False)):
-                self.notes[f"The two models list their {name} in different orders."] = None
+                self.add_note(found)
+        subject, reference = self.subject.graph, self.reference.graph
+        for name, pairs, places in (
+            ("inputs", self._entry.inputs, zip(subject.inputs, reference.inputs, strict=False)),
+            ("outputs", self._entry.outputs, zip(subject.outputs, reference.outputs, strict=False)),
+        ):
+            if any(pairs.get(a, b) != b for a, b in places):
+                self.add_note(f"The two models list their {name} in different orders.")
         matched = sum(len(pairing.ops) for pairing in self._pairings.values())
         if matched < len(self.unpaired) / 2:
-            self.notes[
+            self.add_note(
                 f"Only {plural(matched, 'op')} paired up: these may be different networks."
-            ] = None
+            )
 
-    def _tell_of(self, rescaled: Rescaled) -> None:
+    def _inputs_for(self, runner: RecordedRunner, sample: Sample, owner: Model) -> Sequence[Array]:
+        """A sample that was made for `owner`, as the runner's model stores it."""
+        fed = self.subject if owner is self.subject.model else self.reference
+        if runner is fed:
+            return sample.values
+        entries = fed.graph.index, runner.graph.index
+        return convert_sample(sample, owner, runner.model, entries).values
+
+    def _note_rescaling(self, rescaled: Rescaled) -> None:
         found = f"{self.subject_name} holds channels at other scales, as equalization leaves them"
         if rescaled.reference:
-            self.notes[
-                f"{found}. The reference was rescaled likewise, which keeps its outputs."
-            ] = None
+            self.add_note(f"{found}. The reference was rescaled likewise, which keeps its outputs.")
         else:
             self.warning = f"{found}, so its inner ops differ by design. Judge it by the output."
 
@@ -155,22 +163,22 @@ class TwoModels(ComparisonSetup):
         outputs = map(self.subject.model.tensor, self.subject.graph.outputs)
         if lone := [t.label for t in outputs if t.id not in self.outputs and holds_numbers(t)]:
             more = f" and {len(lone) - 1:,} more" if lone[1:] else ""
-            self.obstacles[
+            self.add_obstacle(
                 f"{self.reference_name} has no output to set against {lone[0]}{more}."
-            ] = None
+            )
         missed = [row for row in self.rows if row.unchecked not in ("", ONLY_CALLS, HAS_EFFECTS)]
         if missed:
             count = plural(len({row.op for row in missed}), "op")
-            self.obstacles[f"{count} could not be measured, first {missed[0].label}."] = None
+            self.add_obstacle(f"{count} could not be measured, first {missed[0].label}.")
 
     def _check_pairing(self) -> None:
         subject, reference = self._entry.subject, self._entry.reference
-        why = "no op of one has a counterpart in the other"
+        is_conversion = subject.is_conversion
         if len(subject.graph.inputs) != len(reference.graph.inputs):
             why = f"they take {len(reference.graph.inputs)} and {len(subject.graph.inputs)} inputs"
-        elif not all(map(subject.is_conversion, self._entry.ops)) or all(
-            map(subject.is_conversion, subject.ops)
-        ):
+        elif all(map(is_conversion, self._entry.ops)) and not all(map(is_conversion, subject.ops)):
+            why = "no op of one has a counterpart in the other"
+        else:
             return
         raise InputError(
             f"Nothing pairs between {self.reference_name} and {self.subject_name}: {why}."
@@ -206,34 +214,15 @@ class TwoModels(ComparisonSetup):
             )
         return tuple(sites)
 
-    def add_sample(self, sample: Sample, owner: Model) -> None:
-        self._is_random |= sample.is_random
-        reference = self.reference
-        fed = self.subject if owner is self.subject.model else reference
-        if not self._input_losses:
-            return
-        entries = fed.graph.index, reference.graph.index
-        own = (
-            sample if fed is reference else convert_sample(sample, owner, reference.model, entries)
-        )
-        given = dict(zip(reference.graph.inputs, own.values, strict=True))
-        for id, loss in self._input_losses.items():
-            other = self._entry.inputs[id]
-            loss.add(self.reference.model.dequantize(other, given[other]))
-        is_new = not self._input_remedies and fed is self.subject
-        if is_new and any(loss.sums.snr_db < NOTABLE_DB for loss in self._input_losses.values()):
-            findings = misfit_inputs(fed.model, fed.graph, sample)
-            self._input_remedies = remedies_of(*(finding.advice for finding in findings))
-
 
 def _pass(runner: RecordedRunner, stack: Stack) -> ModelPass:
     recorded = runner.passes[stack]
-    return ModelPass(runner, recorded, readers_in(runner.model, recorded))
+    return ModelPass(runner, recorded, recorded.readers(runner.model))
 
 
 def _precision(model: Model) -> tuple[int, int]:
     """The fewest bits of any activation, and of any weights."""
-    real = [t for g in model.subgraphs.values() for t in g.tensors.values() if holds_reals(t)]
+    real = list(filter(holds_reals, model.all_tensors()))
     return (
         min((t.type.bits for t in real if not t.is_constant), default=64),
         min((t.type.bits for t in real if t.is_constant), default=64),

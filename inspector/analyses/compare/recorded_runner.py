@@ -13,6 +13,7 @@ from opscope.engine.execution.logging_resolver import KernelCall
 from opscope.engine.execution.state import CallSite
 from opscope.engine.kernels.kernel import Results
 from opscope.engine.model import Array, Model, Op, TensorId
+from opscope.inspector.checks.readers import Readers
 
 Stack: TypeAlias = tuple[CallSite, ...]
 Values: TypeAlias = dict[TensorId, Array]
@@ -25,12 +26,15 @@ class SubgraphCall:
     calls: dict[Op, KernelCall] = field(default_factory=dict)
     values: Values = field(default_factory=dict)  # for a variable, as it was first read
 
+    def readers(self, model: Model) -> Readers:
+        return Readers(model, self.calls.values())
+
 
 class RecordedRunner:
     def __init__(self, model: Model, subgraph: int, runtime: Runtime) -> None:
         self.model = model
         self.graph = model.subgraphs[subgraph]
-        self.passes: dict[Stack, SubgraphCall] = {}
+        self.passes: dict[Stack, SubgraphCall] = {}  # The empty stack is the outermost pass.
         self.error: OpError | None = None  # what ended the last run early
         self.interpreter = runtime.interpreter(model, self._record)
         self._runtime = runtime

@@ -91,11 +91,10 @@ def _row_record(comparison: Comparison, row: ComparedTensor) -> Record:
             "scale": row.codec.scale,
         }
     unchecked = f"Not checked: {row.unchecked}." if row.unchecked else ""
+    worst = row.worst_sample
     return record | {
         "values": row.local.count,
-        "worst_sample": None
-        if row.worst_sample is None
-        else comparison.dataset.names[row.worst_sample],
+        "worst_sample": None if worst is None else comparison.dataset.names[worst],
         "note": f"{unchecked} {row.remark}".strip() or None,
         "module": comparison.setup.module_of(row),
         **({"uneven_channels_share": row.shares.get(UNEVEN_CHANNELS)} if row.causes else {}),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope.engine.execution.errors import OpError
-from opscope.engine.model import Array, Model, Op, Tensor, TensorId
+from opscope.engine.model import Array, Model, Op, TensorId
 from opscope.engine.model.layers import LAYERS
 from opscope.inspector.checks.misquantized import misquantized
 from opscope.inspector.checks.readers import Readers
@@ -115,9 +115,8 @@ class RegionComparer:
                 source = row.channels.input.id
                 real_input = self._codecs[source][0].real(expected[region.inputs[source]])
                 layer = real_input, cumulative.reference, local.reference
-            local, cumulative = (
-                self._used(a, pair, reference, subject) for pair in (local, cumulative)
-            )
+            local = self._without_discarded(a, local, reference, subject)
+            cumulative = self._without_discarded(a, cumulative, reference, subject)
             of_weights = None
             if with_subject_weights and local:
                 of_weights = ErrorSums().add(right[b], with_subject_weights[b]).noise
@@ -125,9 +124,9 @@ class RegionComparer:
             yield Observation(row, stack, cumulative, local, why, of_weights, layer=layer)
 
     def _run_alone(self, reference: ModelPass, subject: ModelPass) -> tuple[Values, Values, Values]:
-        """What the subject gives, and the reference with its own weights and the subject's."""
+        """The outputs of the subject, the reference, and the reference on the subject's weights."""
         region, weights = self.region, self._subject_weights
-        inputs, restored = self._inputs(reference.recorded.values, subject.recorded.values)
+        inputs, restored = self._shared_inputs(reference.recorded.values, subject.recorded.values)
         made = subject.rerun(region.ops, inputs)
         right = reference.rerun(region.reference_ops, restored)
         spare, ops = reference.runner.spare if weights else None, region.reference_ops
@@ -135,7 +134,7 @@ class RegionComparer:
         # Only the outputs are kept, since the inputs' copies are large.
         return made, {id: right[id] for id in region.outputs.values() if id in right}, mixed
 
-    def _used(
+    def _without_discarded(
         self, id: TensorId, pair: Pair | None, reference: ModelPass, subject: ModelPass
     ) -> Pair | None:
         """The pair without what its readers discard."""
@@ -149,14 +148,14 @@ class RegionComparer:
         pair = without_discarded_non_finite(pair, reference.readers, other, value)
         return without_discarded_clipping(pair, subject.readers, subject.runner.model, row.codec)
 
-    def _inputs(self, expected: Values, actual: Values) -> tuple[Values, Values]:
+    def _shared_inputs(self, expected: Values, actual: Values) -> tuple[Values, Values]:
         """Both models get the reference's values, as the subject can store them.
 
         So what an input's range cuts off is charged to the op that wrote it, not to its readers.
         """
         subject_inputs, reference_inputs = {}, {}
         for a, b in self.region.inputs.items():
-            subject_inputs[a], reference_inputs[b] = _shared(
+            subject_inputs[a], reference_inputs[b] = _as_both_store(
                 self._codecs[a], expected[b], actual[a]
             )
         return subject_inputs, reference_inputs
@@ -211,7 +210,7 @@ class RegionComparer:
         return reader, f"{self.op.name} before {reader.name}"
 
 
-def _shared(
+def _as_both_store(
     codecs: tuple[TensorCodec, TensorCodec], expected: Array, actual: Array
 ) -> tuple[Array, Array]:
     reference_codec, subject_codec = codecs
@@ -232,7 +231,7 @@ def _rounds_inside(model: Model, op: Op) -> bool:
 
 def _has_narrow_weights(pairing: Pairing, region: PairedRegion) -> bool:
     structure = pairing.subject
-    weights: Iterator[Tensor] = (
+    weights = (
         structure.model.tensor(structure.origin(id))
         for op in region.ops
         for id in op.present_inputs
@@ -242,7 +241,7 @@ def _has_narrow_weights(pairing: Pairing, region: PairedRegion) -> bool:
 
 
 def _without_new_infinities(local: Pair, cumulative: Pair) -> Pair:
-    """An input that rounds to 0 may make a float op blow up; its true result is then the aim."""
+    """An input that rounds to 0 may make a float op blow up. The whole run's result then counts."""
     if local.reference.shape != cumulative.reference.shape:
         return local
     aim = np.where(np.isfinite(local.reference), local.reference, cumulative.reference)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from opscope.engine.remedy import with_commands
 from opscope.inspector.running.progress import Progress, no_progress
@@ -47,9 +48,8 @@ def _body(comparison: Comparison, progress: Progress) -> Iterator[str]:
         sample = row.sample_to_show
         if views := views_of(comparison, row, sample, cumulative=False):
             tensor = setup.model.tensor(row.tensor).label
-            yield tag(
-                "p", f"The op alone on {comparison.dataset.names[sample]}: {tensor}.", "muted"
-            )
+            caption = f"The op alone on {comparison.dataset.names[sample]}: {tensor}."
+            yield tag("p", caption, "muted")
             yield _value_image(views)
         if row.has_uneven_channels and row.channels:
             yield _channel_image(row.channels)
@@ -104,8 +104,6 @@ def _channel_image(channels: ChannelBalance) -> str:
 
 
 def _finish(axes: Axes, legend: plots.Legend, **labels: str) -> None:
-    from matplotlib.patches import Patch
-
     axes.set(**labels)
     axes.spines[["top", "right"]].set_visible(False)
     patches = [Patch(color=COLOURS[hue], label=label) for label, hue in legend]

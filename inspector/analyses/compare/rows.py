@@ -21,6 +21,8 @@ from .recorded_runner import Stack
 
 # Signal to noise, in dB. A healthy int8 op lies between 25 and 50, and a float32 one above 110.
 GRAVE_DB, NOTABLE_DB, FLOAT_ROUNDING_DB = 18.0, 25.0, 94.0
+# Attention masks range from -10,000 to -inf, and converters change one for another.
+ATTENTION_MASK = -9e3
 UNEVEN_CHANNELS = "uneven channels"
 ONLY_CALLS = "it only runs other subgraphs, whose ops are compared one by one"
 

@@ -47,6 +47,12 @@ class ComparisonSetup(ABC):
         # Sentences about what cut the comparison short, or could not be used. No check passes then.
         self.obstacles: dict[str, None] = {}
 
+    def add_note(self, sentence: str) -> None:
+        self.notes[sentence] = None
+
+    def add_obstacle(self, sentence: str) -> None:
+        self.obstacles[sentence] = None
+
     @abstractmethod
     def run(self, sample: Sample, owner: Model, keep_state: bool) -> None:
         """Run the subject and the reference on a sample that was made for `owner`."""

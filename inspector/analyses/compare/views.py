@@ -77,12 +77,8 @@ class Views:
     def describe(self, index: Index) -> str:
         """`[0, 3]: 1.5 against 1.25, +2 steps`: the subject, then the reference."""
         reference, subject = (float(values[index]) for values in self.pair)
-        scale = self.codec.scale
-        gap = (
-            f"{(subject - reference) / scale:+.1f} steps"
-            if scale
-            else f"{subject - reference:+.3g}"
-        )
+        difference, scale = subject - reference, self.codec.scale
+        gap = f"{difference / scale:+.1f} steps" if scale else f"{difference:+.3g}"
         return f"{format_index(index)}: {subject:.6g} against {reference:.6g}, {gap}"
 
 

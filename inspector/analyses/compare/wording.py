@@ -7,13 +7,12 @@ from opscope.inspector.text.numbers import format_share
 from opscope.inspector.text.units import decibels
 
 from .comparison import Comparison
-from .diagnosis import Level, cause_phrase, diagnosis, distance, level, place_of
+from .diagnosis import Level, cause_phrase, diagnosis, level, place_of
 from .rows import FLOAT_ROUNDING_DB, ONLY_CALLS, ComparedTensor
 from .setup import Unpaired
 
 __all__ = [
-    "Level", "diagnosis", "distance", "headline", "level", "remarks", "row_title", "summary",
-    "title", "unpaired_text",
+    "diagnosis", "headline", "level", "remarks", "row_title", "summary", "title", "unpaired_text",
 ]  # fmt: skip
 
 _MOST_OUTPUTS = 3
@@ -36,15 +35,15 @@ def headline(comparison: Comparison) -> tuple[Message, Level]:
     """The answer. It begins with what could not be checked, and then any cause outside the ops."""
     setup = comparison.setup
     answer, severity = (_by_verdict if comparison.verdicts else _by_noise)(comparison)
-    parts: list[str] = [answer]
-    if setup.fault:
-        # A wrong input range makes every op look bad, so no op is named beside it.
-        parts, severity = [setup.fault, *parts * (setup.kind != "models")], "error"
-    if setup.warning:
-        parts, severity = [setup.warning, *parts], "error" if severity == "error" else "warning"
+    caveats = list(filter(None, [setup.warning, setup.fault]))
     if obstacles := comparison.obstacles:
-        parts = ["The comparison is incomplete.", *obstacles[:2], *parts]
-        severity = "error" if severity == "error" else "warning"
+        caveats = ["The comparison is incomplete.", *obstacles[:2], *caveats]
+    if setup.fault:
+        severity = "error"
+    elif caveats and severity != "error":
+        severity = "warning"
+    # A wrong input range makes every op look bad, so no op is named beside it.
+    parts = caveats if setup.fault and setup.kind == "models" else [*caveats, answer]
     return Message(" ".join(parts), *remedies_of(*parts)), severity
 
 
@@ -78,10 +77,8 @@ def _by_verdict(comparison: Comparison) -> tuple[str, Level]:
     if comparison.obstacles:
         return f"{opening}Nothing differs beyond rounding as far as it went.", "warning"
     if setup.kind == "source":
-        return (
-            f"{opening}No paired tensor differs from {setup.reference_name} beyond rounding.",
-            "good",
-        )
+        found = f"No paired tensor differs from {setup.reference_name} beyond rounding."
+        return opening + found, "good"
     if (row := comparison.first_with(Verdict.ROUNDING)) and row.element:
         found = f"rounding differs, first in {row.label}, {place_of(row.element)}."
         return f"{opening}In the others only {found}" if missed else f"Only {found}", "good"

@@ -29,13 +29,9 @@ def faulty_part(
     for stage, next_source in reversed(list(zip(stages, following, strict=True))):
         if stage is not None and relative_error(stage.clip(low, high), actual) <= ROUNDING:
             return next_source
-    first = stages[0]
     has_norm = len(earlier) > (op.activation != "NONE")
-    if (
-        has_norm
-        and first is not None
-        and _is_rescaled(first, actual, (low < actual) & (actual < high))
-    ):
+    unclamped = (low < actual) & (actual < high)
+    if has_norm and stages[0] is not None and _is_rescaled(stages[0], actual, unclamped):
         return following[0]
     return None
 

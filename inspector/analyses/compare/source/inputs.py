@@ -29,10 +29,8 @@ def dataset_in_either_layout(model: Model, graph: Subgraph, inputs: AnyInputs) -
     except InputError as error:
         moved = [len(model.tensor(id).shape) > 2 for id in graph.inputs]
         tensors = {id: _channels_first(model.tensor(id)) for id in compress(graph.inputs, moved)}
-        graphs = {
-            **model.subgraphs,
-            graph.index: replace(graph, tensors={**graph.tensors, **tensors}),
-        }
+        transposed = replace(graph, tensors={**graph.tensors, **tensors})
+        graphs = {**model.subgraphs, graph.index: transposed}
         try:
             dataset = _readable(as_dataset(replace(model, subgraphs=graphs), inputs, graph.index))
         except InputError:
@@ -67,9 +65,8 @@ def _channels_first(tensor: Tensor) -> Tensor:
 def recorded_sample(model: Model, graph: Subgraph, source: RecordedSource) -> Sample:
     """The input that the recording was made on."""
     values: dict[int, Array] = {}
-    for position, value in zip(
-        _positions(model, graph, source), source.recorded_inputs, strict=True
-    ):
+    positions = _positions(model, graph, source)
+    for position, value in zip(positions, source.recorded_inputs, strict=True):
         tensor = model.tensor(graph.inputs[position])
         is_moved = value.ndim > 2 and fitting_shape(tensor, value.shape) is None
         values[position] = np.moveaxis(value, 1, -1) if is_moved else value
@@ -109,10 +106,8 @@ def _positions(model: Model, graph: Subgraph, source: SourceModel) -> Sequence[i
 
 
 def _in_layout(value: Array, wanted: SourceInput, source_name: str) -> Array:
-    layouts = (
-        [value, np.moveaxis(value, -1, 1), np.moveaxis(value, 1, -1)] if value.ndim > 2 else [value]
-    )
-    for array in (*layouts, value[None]):
+    moved = [np.moveaxis(value, -1, 1), np.moveaxis(value, 1, -1)] if value.ndim > 2 else []
+    for array in (value, *moved, value[None]):
         if fits_shape(array.shape, wanted.shape):
             return np.array(array, order="C")
     if not wanted.shape:  # The file may not state the rank.

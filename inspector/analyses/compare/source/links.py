@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope.engine.model import Array, Shape, TensorId
-from opscope.inspector.analyses.compare.rows import FLOAT_ROUNDING_DB, Pair
+from opscope.inspector.analyses.compare.rows import ATTENTION_MASK, FLOAT_ROUNDING_DB, Pair
 from opscope.inspector.measures.error_sums import ErrorSums
 
 from .files import SourceTensor
 
 ROUNDING = 10 ** (-FLOAT_ROUNDING_DB / 20)  # as a relative error
-MASK = -9e3  # Attention masks range from -10,000 to -inf, and converters change one for another.
 _MOST_PERMUTED_AXES = 4
 
 
@@ -31,9 +30,9 @@ class Link(NamedTuple):
         if value is None or value.size != np.prod(shape):
             return None
         value = value.squeeze() if self.factor == 1 else value.squeeze() * np.float32(self.factor)
-        return (value.transpose(self.axes) if value.ndim == len(self.axes) else value).reshape(
-            shape
-        )
+        if value.ndim == len(self.axes):
+            value = value.transpose(self.axes)
+        return value.reshape(shape)
 
 
 def axis_orders(rank: int) -> Iterator[tuple[int, ...]]:
@@ -49,7 +48,7 @@ def unmasked(expected: Array, actual: Array) -> Pair:
     if actual.dtype.kind != "f":
         return Pair(expected, actual)
     expected = expected.astype(actual.dtype, copy=False)
-    if not (masked := np.maximum(expected, actual) < MASK).any():
+    if not (masked := np.maximum(expected, actual) < ATTENTION_MASK).any():
         return Pair(expected, actual)
     return Pair(np.where(masked, 0, expected), np.where(masked, 0, actual))
 

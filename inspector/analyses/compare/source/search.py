@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope.engine.model import Array, Subgraph, TensorId
+from opscope.inspector.analyses.compare.rows import ATTENTION_MASK
 
 from .attention import fitted_factor, head_size
 from .files import SourceTensor
-from .links import MASK, ROUNDING, Link, axis_orders, relative_error
+from .links import ROUNDING, Link, axis_orders, relative_error
 
 _SKETCH = 256  # values that stand for a tensor in the search
 _SHORTLIST = 8
@@ -59,13 +60,11 @@ class TensorSearch:
                 continue
             unchanged, *others = axis_orders(value.ndim)
             # A reshape may have merged axes, so a layout only has to end in the same size.
-            fitting = [
-                axes for axes in others if value.shape[axes[-1]] == actual.squeeze().shape[-1]
-            ]
+            shape = actual.squeeze().shape
+            fitting = [axes for axes in others if value.shape[axes[-1]] == shape[-1]]
             links = (Link(id, source, axes, is_named=True) for axes in (unchanged, *fitting))
             found = sorted(map(self._in_full, links), key=error_of)
             # Values that are far off in every layout say nothing, and then the shape decides.
-            shape = actual.squeeze().shape
             shaped = (p for p in found if value.transpose(p.link.axes).shape == shape)
             yield found[0] if found[0].error < _NEAR else next(shaped, found[0])
 
@@ -110,19 +109,18 @@ class TensorSearch:
 
     def _in_full(self, link: Link) -> LinkProposal:
         actual = self._actual[link.tensor]
-        return LinkProposal(
-            link, relative_error(link.expected(self._expected, actual.shape), actual)
-        )
+        expected = link.expected(self._expected, actual.shape)
+        return LinkProposal(link, relative_error(expected, actual))
 
 
 def _sketch(value: Array) -> Array:
     """The same places, in row-major order, of any tensor of this size."""
     picked = np.atleast_1d(value).flat[_places(value.size)].astype(np.float64)
-    return np.where(np.isfinite(picked) & (picked > MASK), picked, 0)
+    return np.where(np.isfinite(picked) & (picked > ATTENTION_MASK), picked, 0)
 
 
 @lru_cache(maxsize=256)
 def _places(size: int) -> Array:
-    return (
-        np.random.default_rng(0).integers(size, size=_SKETCH) if size > _SKETCH else np.arange(size)
-    )
+    if size <= _SKETCH:
+        return np.arange(size)
+    return np.random.default_rng(0).integers(size, size=_SKETCH)

@@ -86,13 +86,12 @@ class ModelAndSource(ComparisonSetup):
 
     def dataset_of_recording(self, source: RecordedSource, inputs: AnyInputs) -> Dataset:
         """The one sample that the recording was made on."""
-        given = (
-            None if inputs is None else dataset_in_either_layout(self.model, self._graph, inputs)
-        )
+        model, graph = self.model, self._graph
+        given = None if inputs is None else dataset_in_either_layout(model, graph, inputs)
         if source.inputs:
-            sample = recorded_sample(self.model, self._graph, source)
+            sample = recorded_sample(model, graph, source)
             if given and not all(map(np.array_equal, given.sample(0).values, sample.values)):
-                self.notes[f"{source.name} was recorded on another input, so that is used."] = None
+                self.add_note(f"{source.name} was recorded on another input, so that is used.")
             return Dataset.of([sample])
         if given is None:
             raise InputError(f"{source.name} does not hold its input: give the one it was made on.")
@@ -104,11 +103,10 @@ class ModelAndSource(ComparisonSetup):
         self.subject.run(sample.values, keep_state)
         if error := self.subject.error:
             raise OpscopeError(f"{self.model.name}, on {sample.name}: {error}") from error
-        self._expected = self.source.values(
-            source_inputs(self.model, self._graph, self.source, sample)
-        )
+        inputs = source_inputs(self.model, self._graph, self.source, sample)
+        self._expected = self.source.values(inputs)
         if not self.rows:
-            self._pair()
+            self._link_and_make_rows()
 
     def observe(self, only: ComparedTensor | None = None) -> Iterator[Observation]:
         rows = {row.tensor: row for row in self.rows}
@@ -117,9 +115,8 @@ class ModelAndSource(ComparisonSetup):
             run.run(op)
             for link in (self._linking.links[id] for id in op.outputs if id in self._linking.links):
                 id = link.tensor
-                local, cumulative = (
-                    self._pair_at(link, values[id]) for values in (run.values, free)
-                )
+                local = self._pair_at(link, run.values[id])
+                cumulative = self._pair_at(link, free[id])
                 why = "" if local else "its size differs from the source's"
                 yield Observation(rows[id], (), cumulative, local, why)
                 if rows[id] is only:
@@ -146,28 +143,22 @@ class ModelAndSource(ComparisonSetup):
         for row in self.rows:
             if row.tensor in self._graph.outputs and not row.is_checked:
                 label = self.model.tensor(row.tensor).label
-                self.obstacles[f"Nothing in {self.source.name} pairs with the output {label}."] = (
-                    None
-                )
-        different = [row for row in self.causal_order() if row.verdict is Verdict.DIFFERENT]
-        if (
-            different
-            and self.is_recorded
-            and not self.source.inputs
-            and different[0] is self.causal_order()[0]
-        ):
+                self.add_obstacle(f"Nothing in {self.source.name} pairs with the output {label}.")
+        ordered = self.causal_order()
+        different = [row for row in ordered if row.verdict is Verdict.DIFFERENT]
+        lacks_input = self.is_recorded and not self.source.inputs
+        if different and lacks_input and different[0] is ordered[0]:
             self.explanation = (
                 "No module before it agrees: check that the input is the recorded one."
             )
         for row in different:
             self._blame_fused_part(row)
-        for row in different[:1]:
-            self._blame_other_size(row)
+        if different:
+            self._blame_other_size(different[0])
 
-    def _pair(self) -> None:
-        self._linking = linking = link_tensors(
-            self.subject, self.source, self._expected, self._names
-        )
+    def _link_and_make_rows(self) -> None:
+        linking = link_tensors(self.subject, self.source, self._expected, self._names)
+        self._linking = linking
         if not linking.links:
             both = f"{self.source.name} and {self.model.name}"
             raise InputError(f"Nothing pairs between {both}, by name or by value.")
@@ -177,8 +168,8 @@ class ModelAndSource(ComparisonSetup):
             for tensor in linking.unpaired
             if tensor.results_of or tensor.is_output or not has_modules
         ]
-        for end in linking.unchecked_ends()[:1]:
-            self.obstacles[f"Nothing in the model pairs with the source's {end.title}."] = None
+        if ends := linking.unchecked_ends():
+            self.add_obstacle(f"Nothing in the model pairs with the source's {ends[0].title}.")
         structure, unchecked = Structure(self.model, self.subgraph), linking.unchecked_ops()
         self.rows = [
             self._make_row(structure, op, id)
@@ -195,7 +186,8 @@ class ModelAndSource(ComparisonSetup):
         ops = self._linking.ops_of(id)
         row.least_snr_db, row.remark = FLOAT_ROUNDING_DB, _remark(link, ops)
         if not is_full_precision(structure, ops):
-            row.least_snr_db, self.notes[_QUANTIZED_NOTE] = GRAVE_DB, None
+            row.least_snr_db = GRAVE_DB
+            self.add_note(_QUANTIZED_NOTE)
         self._modules[row] = link.source.module or self._names.module_of(op)
         return row
 
@@ -207,10 +199,8 @@ class ModelAndSource(ComparisonSetup):
     def _blame_fused_part(self, row: ComparedTensor) -> None:
         """A fused op pairs with its last module, but any of its modules may be the faulty one."""
         link, layer = self._linking.links[row.tensor], self._names.module_of(row.op)
-        last, fused = (
-            link.source.module,
-            list(map(self._names.path_of, self._names.stacks_of(row.op))),
-        )
+        last = link.source.module
+        fused = list(map(self._names.path_of, self._names.stacks_of(row.op)))
         if row.op.code not in LAYERS or layer == last or last not in fused:
             return
         earlier = [t for t in self._linking.unpaired_before(link) if t.module in fused]
