@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 
 from opscope.inspector.analyses.compare import plots
 from opscope.inspector.analyses.compare.channels import ChannelBalance
-from opscope.ui.plots.canvas import set_round_ticks, set_ticks
-from opscope.ui.widgets.text import plain_tooltip
+from opscope.ui.plots.canvas import set_ticks
 
 from .drawn_plot import DrawnPlot
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _SHARES = {1: "1", 0.1: "0.1", 0.01: "0.01", 0.001: "10⁻³", 1e-4: "10⁻⁴", 1e-5: "10⁻⁵"}
@@ -20,28 +18,19 @@ _SHARES = {1: "1", 0.1: "0.1", 0.01: "0.01", 0.001: "10⁻³", 1e-4: "10⁻⁴",
 
 class ChannelPlot(DrawnPlot):
     title, y_title = "Channels", "Peak"
+    help = (
+        "The peak of each input channel and of its weights, as a share of the largest. "
+        "Whatever lies under the dotted line is smaller than one step."
+    )
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.channels: ChannelBalance | None = None
-        self.legend = plots.CHANNEL_LEGEND
-        self.setAccessibleName(self.title)
-        self.setToolTip(
-            plain_tooltip(
-                "The peak of each input channel and of its weights, as a share of the largest. "
-                "Whatever lies under the dotted line is smaller than one step."
-            )
-        )
+    channels: ChannelBalance | None = None
 
     def show_channels(self, channels: ChannelBalance | None) -> None:
-        self.channels = channels
+        self.channels, self.legend = channels, plots.CHANNEL_LEGEND
         self.redraw(has_data=channels is not None)
 
-    def draw(self, axes: Axes, colours: plots.Colours) -> list[Artist]:
+    def draw(self, axes: Axes, colours: plots.Colours) -> None:
         assert self.channels
-        artists = plots.draw_channels(axes, self.channels, colours)
-        set_round_ticks(
-            axes.xaxis, axes.get_xlim(), max(int(self.area.width() / 60), 2), whole=True
-        )
+        plots.draw_channels(axes, self.channels, colours)
+        self.number_x_axis(axes, whole=True)
         set_ticks(axes.yaxis, list(_SHARES), list(_SHARES.values()))
-        return artists

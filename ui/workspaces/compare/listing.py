@@ -44,10 +44,8 @@ class Listing(QTabWidget):
         unpaired = list(map(wording.unpaired_text, comparison.setup.unpaired))
         for title, lines in ("Unpaired", unpaired), ("Notes", wording.remarks(comparison)):
             if lines:
-                self.addTab(
-                    QPlainTextEdit("\n".join(lines), readOnly=True),
-                    f"{title}  {len(lines):,}",
-                )
+                page = QPlainTextEdit("\n".join(lines), readOnly=True)
+                self.addTab(page, f"{title}  {len(lines):,}")
 
     def empty(self) -> None:
         while page := self.widget(0):

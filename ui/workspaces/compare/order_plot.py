@@ -17,7 +17,6 @@ from opscope.ui.widgets.text import plain_tooltip
 from .drawn_plot import DrawnPlot
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _PIXELS_A_TICK = 34
@@ -27,7 +26,7 @@ _STEPS = {Qt.Key.Key_Left.value: -1, Qt.Key.Key_Right.value: 1}
 class OrderPlot(DrawnPlot):
     chosen = Signal(object)  # ComparedTensor
     opened = Signal(object)
-    x_title = "Op"
+    title, x_title = "Error along the execution order", "Op"
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,7 +34,6 @@ class OrderPlot(DrawnPlot):
         self.rows: Sequence[ComparedTensor] = ()
         self._marked: int | None = None
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setAccessibleName("Error along the execution order")
 
     def show_rows(self, rows: Sequence[ComparedTensor]) -> None:
         self.rows, self._marked, self.legend = rows, None, plots.order_legend(rows)
@@ -45,15 +43,14 @@ class OrderPlot(DrawnPlot):
         self._marked = self.rows.index(row)
         self.update()
 
-    def draw(self, axes: Axes, colours: plots.Colours) -> list[Artist]:
+    def draw(self, axes: Axes, colours: plots.Colours) -> None:
         width = self.area.width()
-        artists = plots.draw_order(axes, self.rows, colours, width)
+        plots.draw_order(axes, self.rows, colours, width)
         set_ticks(axes.xaxis, *plots.op_ticks(self.rows, int(width / _PIXELS_A_TICK)))
         floor, top = axes.get_ylim()
         set_round_ticks(axes.yaxis, (top, floor), 5, whole=True)
         ticks = list(axes.yaxis.get_majorticklocs())
         set_ticks(axes.yaxis, ticks, [f"{tick:g} dB".replace("-", "−") for tick in ticks])
-        return artists
 
     def decorate(self, painter: QPainter, colours: Theme) -> None:
         if self._marked is not None:
@@ -65,9 +62,8 @@ class OrderPlot(DrawnPlot):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if row := self._row_at(event):
-            local, cumulative = (
-                decibels(s.snr_db) or "unknown" for s in (row.local, row.cumulative)
-            )
+            local = decibels(row.local.snr_db) or "unknown"
+            cumulative = decibels(row.cumulative.snr_db) or "unknown"
             text = f"{row.label}\nLocal, the bar: {local}\nCumulative, the line: {cumulative}"
             self.setToolTip(plain_tooltip(text))
 

@@ -40,11 +40,9 @@ class ComparePanel(Panel):
         self._work: Work | None = None
         self._basis: Experiment | None = None  # the debugger's, when the results were made
         self._change = ""  # why they are out of date
-        self.sources, self.job, self.results = (
-            Sources(self.bridge),
-            JobBar(self.bridge),
-            Results(context),
-        )
+        self.sources = Sources(self.bridge)
+        self.job = JobBar(self.bridge)
+        self.results = Results(context)
         self.again = icon_button(
             "restart", "Compare again, with the files and inputs as they are now"
         )
@@ -129,19 +127,14 @@ class ComparePanel(Panel):
         self.job.start("Comparing", compare, show)
 
     def _refresh(self) -> None:
-        snapshot, comparison, is_busy = (
-            self.bridge.snapshot,
-            self.results.comparison,
-            self.job.is_busy,
-        )
+        snapshot, comparison = self.bridge.snapshot, self.results.comparison
+        is_busy, twin = self.job.is_busy, self._twin
         self.sources.setEnabled(snapshot is not None)
         self.again.setEnabled(self._work is not None and not is_busy)
         self.export.setEnabled(comparison is not None and not is_busy)
         self.inputs_button.setVisible(snapshot is not None and snapshot.sample.is_random)
         self.start_button.setVisible(snapshot is not None and not is_busy)
-        self.start_button.setText(
-            f"Compare with {self._twin.name if self._twin else 'another model…'}"
-        )
+        self.start_button.setText(f"Compare with {twin.name if twin else 'another model…'}")
         idle = _HINT if snapshot else "Open a model to compare it."
         self.hint.setText("Running the reference and the subject…" if is_busy else idle)
         self._pages.setCurrentIndex(comparison is not None)
@@ -172,8 +165,7 @@ class ComparePanel(Panel):
 
 
 def _save_report(comparison: Comparison, path: Path, progress: Progress) -> None:
-    from opscope.inspector.analyses.compare.report import (
-        save_report,  # matplotlib is slow to import
-    )
+    """The report is imported late, because it imports matplotlib, which is slow."""
+    from opscope.inspector.analyses.compare.report import save_report
 
     save_report(comparison, path, progress)

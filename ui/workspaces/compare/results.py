@@ -47,23 +47,16 @@ class Results(QWidget):
         self.listing, self.order, self.details = Listing(), OrderPlot(), Details(self._bridge)
         self.go_button = link_button("Show in Debug ›", "Run to this op, and show its values")
         self.diagnosis = SelectableText()
-        self.headline_remedies, self.remedies = (
-            ActionButtons(push_button),
-            ActionButtons(push_button),
-        )
+        self.headline_remedies = ActionButtons(push_button)
+        self.remedies = ActionButtons(push_button)
         self.diagnosis.setFixedHeight(3 * self.fontMetrics().lineSpacing())
         plots = splitter(self.order, self.details, [4400, 5600], stacked=True)
         body = splitter(self.listing, plots, [4600, 5400])
         controls = column(row(self.go_button, STRETCH, self.measure), self.breaks, spacing=2)
         foot = bar(Grow(self.diagnosis), self.remedies, controls, spacing=16)
         foot.setProperty("bar", "foot")
-        column(
-            bar(Grow(column(self.headline, self.summary, spacing=1)), self.headline_remedies),
-            Grow(body),
-            foot,
-            on=self,
-            spacing=0,
-        )
+        head = bar(Grow(column(self.headline, self.summary, spacing=1)), self.headline_remedies)
+        column(head, Grow(body), foot, on=self, spacing=0)
 
         for view in (self.listing, self.order):
             view.chosen.connect(self._choose)

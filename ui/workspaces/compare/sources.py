@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
@@ -25,6 +25,7 @@ from opscope.ui.widgets.buttons import menu_button, push_button
 from opscope.ui.widgets.files import ask_file, ask_folder
 from opscope.ui.widgets.layout import row
 
+T = TypeVar("T")
 Work: TypeAlias = Callable[[Snapshot, Progress], Comparison]
 
 
@@ -47,39 +48,31 @@ class Sources(QWidget):
         self._other_pairs = QMenu("Two others", self)
         row(self.model, self.source, self.kernels, self.device, on=self)
 
-        self.model.clicked.connect(
-            lambda: ask_file(
-                self, "Compare with", self.choose_model, "Models (*.tflite *.lite *.litertlm)"
-            )
-        )
-        self.source.clicked.connect(
-            lambda: ask_file(
-                self, "Compare with the source", self._choose_source, "Sources (*.onnx *.npz)"
-            )
-        )
+        self.model.clicked.connect(self._ask_for_model)
+        self.source.clicked.connect(self._ask_for_source)
         self.kernels_menu.aboutToShow.connect(self._list_kernels)
-        self.device_menu.addAction(
-            "Folder of dumped tensors…",
-            lambda: ask_folder(self, "Tensors from a device", self._choose_device),
-        )
-        self.device_menu.addAction(
-            "Serial log or .npz…",
-            lambda: ask_file(
-                self,
-                "Tensors from a device",
-                self._choose_device,
-                "Dumps and logs (*.npz *.log *.txt)",
-            ),
-        )
+        self.device_menu.addAction("Folder of dumped tensors…", self._ask_for_dump_folder)
+        self.device_menu.addAction("Serial log or .npz…", self._ask_for_dump_file)
 
     def choose_model(self, other: Path | Model) -> None:
-        self.chosen.emit(partial(against_model, other))
+        self._choose(against_model, other)
 
-    def _choose_source(self, path: Path) -> None:
-        self.chosen.emit(partial(against_source, path))
+    def _choose(self, compare: Callable[[T, Snapshot, Progress], Comparison], other: T) -> None:
+        self.chosen.emit(partial(compare, other))
 
-    def _choose_device(self, path: Path) -> None:
-        self.chosen.emit(partial(against_device, path))
+    def _ask_for_model(self) -> None:
+        ask_file(self, "Compare with", self.choose_model, "Models (*.tflite *.lite *.litertlm)")
+
+    def _ask_for_source(self) -> None:
+        choose = partial(self._choose, against_source)
+        ask_file(self, "Compare with the source", choose, "Sources (*.onnx *.npz)")
+
+    def _ask_for_dump_folder(self) -> None:
+        ask_folder(self, "Tensors from a device", partial(self._choose, against_device))
+
+    def _ask_for_dump_file(self) -> None:
+        choose = partial(self._choose, against_device)
+        ask_file(self, "Tensors from a device", choose, "Dumps and logs (*.npz *.log *.txt)")
 
     def _list_kernels(self) -> None:
         """Those against the kernels in use come first."""
@@ -92,7 +85,7 @@ class Sources(QWidget):
         ):
             menu.clear()
             for names in pairs:
-                choose = partial(self.chosen.emit, partial(against_kernels, names))
+                choose = partial(self._choose, against_kernels, names)
                 menu.addAction(f"{names[1]} against {names[0]}", choose)
         self.kernels_menu.addSeparator()
         self.kernels_menu.addMenu(self._other_pairs)

@@ -12,33 +12,24 @@ from opscope.inspector.analyses.compare.views import Views
 from opscope.inspector.text.numbers import Index
 from opscope.ui.core.theme import Theme
 from opscope.ui.plots.canvas import set_round_ticks, set_ticks
-from opscope.ui.widgets.text import plain_tooltip
 
 from .drawn_plot import DrawnPlot
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _MOST_LETTERS = 24  # of both names, in the legend of a plot a third of the panel wide
 
 
 def _short_names(reference: str, subject: str) -> tuple[str, str]:
-    """Cutting long names short would leave the part that they share."""
+    """Long names give way to the roles, since two names that are cut short would look alike."""
     reference, subject = (name.removesuffix(".tflite") for name in (reference, subject))
     fit = len(reference + subject) <= _MOST_LETTERS
     return (reference, subject) if fit else ("reference", "subject")
 
 
 class ValuePlot(DrawnPlot):
-    title: str
-    help: str
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.views: Views | None = None
-        self.setToolTip(plain_tooltip(self.help))
-        self.setAccessibleName(self.title)
+    views: Views | None = None
 
     def show_views(self, views: Views | None, names: tuple[str, str], hint: str = "") -> None:
         """`names` are the reference's and the subject's."""
@@ -50,8 +41,7 @@ class ValuePlot(DrawnPlot):
         raise NotImplementedError
 
     def _number_axes(self, axes: Axes, *, whole: bool = False) -> None:
-        most = max(int(self.area.width() / 60), 2)
-        set_round_ticks(axes.xaxis, axes.get_xlim(), most, whole=whole)
+        self.number_x_axis(axes, whole=whole)
         low, high = sorted(axes.get_ylim())
         set_round_ticks(axes.yaxis, (low, high), 4, whole=whole)
 
@@ -63,13 +53,12 @@ class Histograms(ValuePlot):
     def _legend(self, views: Views, reference: str, subject: str) -> plots.Legend:
         return [(reference, "accent"), (subject, "second")]
 
-    def draw(self, axes: Axes, colours: plots.Colours) -> list[Artist]:
+    def draw(self, axes: Axes, colours: plots.Colours) -> None:
         assert self.views
-        artists = plots.draw_histograms(axes, self.views, colours)
+        plots.draw_histograms(axes, self.views, colours)
         self._number_axes(axes)
         labels = ["1", "10", "100", "1k", "10k", "100k", "1M", "10M", "100M"]
         set_ticks(axes.yaxis, [10**power for power in range(len(labels))], labels)
-        return artists
 
 
 class Scatter(ValuePlot):
@@ -79,11 +68,10 @@ class Scatter(ValuePlot):
     def _legend(self, views: Views, reference: str, subject: str) -> plots.Legend:
         return [(f"↑ {subject}   → {reference}", "second")]
 
-    def draw(self, axes: Axes, colours: plots.Colours) -> list[Artist]:
+    def draw(self, axes: Axes, colours: plots.Colours) -> None:
         assert self.views
-        artists = plots.draw_scatter(axes, self.views, colours)
+        plots.draw_scatter(axes, self.views, colours)
         self._number_axes(axes)
-        return artists
 
 
 class DifferenceMap(ValuePlot):
@@ -101,11 +89,10 @@ class DifferenceMap(ValuePlot):
     def _legend(self, views: Views, reference: str, subject: str) -> plots.Legend:
         return plots.map_legend(views)
 
-    def draw(self, axes: Axes, colours: plots.Colours) -> list[Artist]:
+    def draw(self, axes: Axes, colours: plots.Colours) -> None:
         assert self.views
-        artists = plots.draw_map(axes, self.views, colours)
+        plots.draw_map(axes, self.views, colours)
         self._number_axes(axes, whole=True)
-        return artists
 
     def cell_rect(self, index: Index) -> QRectF:
         assert self.views
@@ -136,8 +123,6 @@ class DifferenceMap(ValuePlot):
         if not (self.views and area.contains(point)):
             return None
         rows, columns = self.views.cells.shape
-        down, across = (
-            (point.y() - area.top()) / area.height(),
-            (point.x() - area.left()) / area.width(),
-        )
+        down = (point.y() - area.top()) / area.height()
+        across = (point.x() - area.left()) / area.width()
         return self.views.index_at(int(down * rows), int(across * columns))
