@@ -9,7 +9,7 @@ MASKED_LOGIT = -1e3  # a logit below this gets no share of a softmax, whatever i
 
 
 def holds_reals(tensor: Tensor) -> bool:
-    """As against shapes, indices and flags, which are the same at any precision."""
+    """False for shapes, indices and flags, which are the same at any precision."""
     return tensor.type.is_float or tensor.is_quantized or tensor.blocks is not None
 
 
@@ -18,7 +18,7 @@ def holds_numbers(tensor: Tensor) -> bool:
 
 
 class TensorCodec:
-    """`Quantization` follows LiteRT to the last bit, and takes ten times as long as this."""
+    """Ten times as fast as `Quantization`, but it does not follow LiteRT to the last bit."""
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor

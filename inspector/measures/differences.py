@@ -128,7 +128,7 @@ def peak(values: Array) -> float:
 
 
 def summed_size(model: Model, call: KernelCall) -> float:
-    """For a float op that sums, the largest value that goes in: its result may be far smaller."""
+    """The largest input of a float op that sums. Its rounding scales with that, not the result."""
     id, value = next(zip(call.op.inputs, call.inputs, strict=True), (None, None))
     if call.op.code not in _SUMS or id is None or value is None:
         return 0.0

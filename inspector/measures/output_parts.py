@@ -41,7 +41,7 @@ class JoinedOutput(NamedTuple):
 def joined_outputs(
     graph: Subgraph, is_wanted: Callable[[Op], bool] = lambda _: True
 ) -> list[JoinedOutput]:
-    """The outputs that come from a CONCATENATION, taken apart as far as the wanted joins."""
+    """The outputs that come from a CONCATENATION, taken apart back to each one that is wanted."""
     traced = (
         _trace(graph, tensor.id, np.arange(tensor.size), is_wanted)._replace(position=position)
         for position, tensor in enumerate(map(graph.tensors.__getitem__, graph.outputs))
@@ -78,9 +78,8 @@ def _undo(
     first = inputs[0]
     if op.code == "CONCATENATION" and places.ndim:
         axis = op.options["axis"] % places.ndim
-        if sum(t.size for t in inputs) != places.size or {len(t.shape) for t in inputs} != {
-            places.ndim
-        }:
+        has_other_rank = any(len(t.shape) != places.ndim for t in inputs)
+        if has_other_rank or sum(t.size for t in inputs) != places.size:
             return None
         pieces = np.split(places, np.cumsum([t.shape[axis] for t in inputs[:-1]]), axis)
         if any(piece.shape != t.shape for piece, t in zip(pieces, inputs, strict=True)):

@@ -11,10 +11,8 @@ from opscope.engine.words import plural
 from opscope.inspector.decoding import Boxes, Embedding, Keypoints, Mask, Point, Result
 from opscope.inspector.decoding.boxes import overlaps
 
-SAME_BOX = 0.5  # the least intersection over union
-SAME_POINT = 0.05  # the greatest distance, as a share of the input's side
-_SAME_MASK = 0.9
-_SAME_DIRECTION = 0.99
+_SAME_BOX = 0.5  # the least intersection over union
+_SAME_POINT = 0.05  # the greatest distance, as a share of the input's side
 
 
 class TaskAgreement(ABC):
@@ -55,7 +53,7 @@ class MatchedBoxes(TaskAgreement):
         self.found += len(boxes)
         for box in reference.boxes if boxes else ():
             fits = overlaps(np.array(box[:4]), corners) * (is_free & (classes == box.class_index))
-            if fits.max() >= SAME_BOX:
+            if fits.max() >= _SAME_BOX:
                 is_free[fits.argmax()] = False
                 self.matched += 1
 
@@ -78,7 +76,7 @@ class MaskOverlap(TaskAgreement):
     """The score is the mean over classes of intersection over union, so a small object counts."""
 
     name = "mask overlap"
-    enough = _SAME_MASK
+    enough = 0.9
 
     def __init__(self) -> None:
         self._shared: Counter[int] = Counter()
@@ -115,7 +113,7 @@ def _counts(classes: Any) -> Counter[int]:
 
 
 class KeypointDistance(TaskAgreement):
-    """Counts the points that the reference believes. The score is the share that stay near."""
+    """Counts the points that the reference is sure of. The score is the share that stay near."""
 
     name = "keypoint distance"
 
@@ -134,7 +132,7 @@ class KeypointDistance(TaskAgreement):
             if sure and moves:
                 _, twin = min(((sum(away), free.index(other)) for other, away in moves.items()))
                 away = moves[free.pop(twin)]
-                self.near += sum(distance <= SAME_POINT for distance in away)
+                self.near += sum(distance <= _SAME_POINT for distance in away)
                 self._paired += len(away)
                 self._distance += sum(away)
 
@@ -149,7 +147,7 @@ class KeypointDistance(TaskAgreement):
     def __str__(self) -> str:
         if not self.points:
             return "the reference is sure of no keypoint"
-        near = f"{self.near:,} of {plural(self.points, 'keypoint')} within {SAME_POINT:.0%}"
+        near = f"{self.near:,} of {plural(self.points, 'keypoint')} within {_SAME_POINT:.0%}"
         mean = "" if self.mean_distance is None else f", {self.mean_distance:.2%} on average"
         return f"{near} of the input's side{mean}"
 
@@ -166,7 +164,7 @@ def _distances(
 
 class Cosine(TaskAgreement):
     name = "cosine"
-    enough = _SAME_DIRECTION
+    enough = 0.99
 
     def __init__(self) -> None:
         self.worst, self._sum, self._count = inf, 0.0, 0

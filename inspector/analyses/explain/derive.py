@@ -9,7 +9,7 @@ import numpy as np
 from opscope.engine.errors import InputError
 from opscope.engine.execution.substitutes import SUPPLIED
 from opscope.engine.execution.trace import Event
-from opscope.engine.model import Array, OpId, Shape, TensorId, describe_shape
+from opscope.engine.model import OpId, Shape, TensorId, describe_shape
 from opscope.inspector.debugger import Debugger
 from opscope.inspector.debugger.calls import find_call
 from opscope.inspector.running.places import find_op
@@ -83,18 +83,13 @@ def checked_index(index: Sequence[int] | int, shape: Shape) -> Index:
     """Negative places count from the end."""
     places = tuple(map(as_integer, np.atleast_1d(np.asarray(index, object))))
     sizes = (int(np.prod(shape)),) if len(places) == 1 else shape
-    if len(places) != len(sizes) or not all(
-        -n <= at < n for at, n in zip(places, sizes, strict=True)
-    ):
+    is_inside = all(-n <= at < n for at, n in zip(places, sizes, strict=False))
+    if len(places) != len(sizes) or not is_inside:
         raise InputError(
             f"There is no element {format_index(places)} in the shape {describe_shape(shape)}."
         )
     flat = np.ravel_multi_index(places, sizes, mode="wrap") if places else 0
     return tuple(map(int, np.unravel_index(flat, shape)))
-
-
-def _striking(values: Array) -> int:
-    return int(np.argmax(as_numbers(values)))  # a NaN counts as the largest
 
 
 def _explain(
@@ -104,7 +99,9 @@ def _explain(
     deriver = _deriver(event)
     if not values.size:
         raise InputError(f"The output of {op.label} is empty, so there is nothing to explain.")
-    at = checked_index(_striking(values) if index is None else index, values.shape)
+    if index is None:
+        index = int(np.argmax(as_numbers(values)))  # A NaN counts as the largest.
+    at = checked_index(index, values.shape)
     s = Subject(debugger.model, event, arithmetic, position, at)
     with np.errstate(all="ignore"):
         d = deriver(s)
@@ -136,7 +133,7 @@ def _deriver(event: Event) -> Callable[[Subject], Derivation]:
 
 
 def _conclude(d: Derivation, s: Subject) -> None:
-    # The two can differ in a run that another version saved.
+    # The derived and the stored value can differ in a run that another version saved.
     if (derived := d.steps[-1].text) != spell(s.value):
         d.notes.insert(0, f"The run holds {spell(s.value)}, but the kernel now gives {derived}.")
     if (real := real_value(s.output, s.value)) is not None and (q := s.output.tensor.quantization):

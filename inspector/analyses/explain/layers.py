@@ -81,11 +81,8 @@ class _Layer:
             weights = gather(s.view.model.dequantize(tensor.id, self.weights.value), self.taps)
             weight_scale, working = np.float32(1), "the weights shown have their blocks' scales"
         else:
-            weights, weight_scale, working = (
-                self.stored_weights.view(np.int8),
-                self.weight_scale,
-                "",
-            )
+            weights = self.stored_weights.view(np.int8)
+            weight_scale, working = self.weight_scale, ""
         if np.isfinite(quantized).all():
             quantized = quantized.astype(np.int64)
         formula = "quantized input × weight"

@@ -68,17 +68,12 @@ def derive_choice(s: Subject) -> Derivation:
     winner = int(b.tobytes() == s.value.tobytes())
     d.source = d.steps[winner].element
     beats = f"{'greater' if s.op.code == 'MAXIMUM' else 'less'} than {spell((b, a)[winner])}"
-    if a != a or b != b:
+    has_nan = a != a or b != b
+    if has_nan:
         beats = "taken whenever either is NaN"
     elif a == b:
         beats = "taken when the two are equal"
-    d.add(
-        "result",
-        "Result",
-        s.value,
-        f"from input {winner}, which is {beats}",
-        warns=a != a or b != b,
-    )
+    d.add("result", "Result", s.value, f"from input {winner}, which is {beats}", warns=has_nan)
     quantizations = {x.tensor.quantization for x in (s.input(0), s.input(1), s.output)}
     if s.output.is_quantized and len(quantizations) > 1:
         d.notes.append("The tensors' quantizations differ; this op compares stored values anyway.")

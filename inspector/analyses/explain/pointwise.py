@@ -79,10 +79,10 @@ def _derive_aligned(d: Derivation, s: Subject, stages: Stages, formula: str) -> 
         ratio = f"{scale_text(scales[0])} × {scale_text(scales[1])} / {output_scale}"
         add_requantization(d, s, stages, f"{ratio}: input scales / output scale")
     else:
-        degree = 2 if s.op.code == "SQUARED_DIFFERENCE" else 1
-        ratio = (
-            f"{common}{'²' * (degree - 1)} / (2^{alignments[0].shift * degree} × {output_scale})"
-        )
+        shift = alignments[0].shift
+        if s.op.code == "SQUARED_DIFFERENCE":
+            common, shift = f"{common}²", 2 * shift
+        ratio = f"{common} / (2^{shift} × {output_scale})"
         add_requantization(d, s, stages, f"{ratio}: from the common scale to the output's")
 
 

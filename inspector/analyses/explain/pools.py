@@ -43,7 +43,8 @@ def derive_sum(s: Subject) -> Derivation:
     if code != "SUM" or s.stages:
         d.add("count", "Count", count, "padding does not count" * (count < len(terms)))
     if s.stages:
-        (_add_rescaled_sum if s.stages.rescale else _add_average)(d, s, s.stages, total, count)
+        add_steps = _add_rescaled_sum if s.stages.rescale else _add_average
+        add_steps(d, s, s.stages, total, count)
         return d
     if code != "SUM":
         total = _add_mean(d, total, count)

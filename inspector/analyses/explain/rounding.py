@@ -52,9 +52,8 @@ def add_rescale(
     def pick(values: Array) -> Any:
         return np.broadcast_to(values, row.shape)[channel].item()
 
-    value, real, multiplier, shift = map(
-        pick, (row, rescale.real, rescale.multiplier, rescale.shift)
-    )
+    value, real = pick(row), pick(rescale.real)
+    multiplier, shift = pick(rescale.multiplier), pick(rescale.shift)
     *between, result = map(pick, rescale.steps(row))
     add("real_multiplier", "Real multiplier", real, ratio)
     if rescale.rounding is Rounding.REAL:
@@ -80,12 +79,8 @@ def add_rescale(
         multiplier, bits = pick(rescale.short_multiplier), 15 - shift
         add("short_multiplier", "16-bit multiplier", multiplier, "multiplier / 2^16, rounded")
     exact = quotient(between[0] << max(-bits, 0), 2 ** max(bits, 0))
-    add(
-        "rescaled",
-        "Rounded once",
-        result,
-        f"{value} × {multiplier} / 2^{bits} = {exact}, halves up",
-    )
+    working = f"{value} × {multiplier} / 2^{bits} = {exact}, halves up"
+    add("rescaled", "Rounded once", result, working)
     return int(result)
 
 

@@ -19,27 +19,21 @@ def header_pieces(
     first, last = vectors.ops[0].op.id, vectors.ops[-1].op.id
     guard = f"{prefix.upper()}_S{first.subgraph}_OPS_{first.index}_{last.index}_H"
     yield from map(c_comment, preamble)
-    yield (
-        f"#ifndef {guard}\n#define {guard}\n\n#include <math.h>\n#include <stdint.h>\n\n"
-        + DATA_MACRO
-    )
+    yield f"#ifndef {guard}\n#define {guard}\n\n#include <math.h>\n#include <stdint.h>\n\n"
+    yield DATA_MACRO
     for record in vectors.ops:
         yield from _op(f"{prefix}_{record.name}", record)
     for vector in vectors.by_name.values():
         yield from _vector(f"{prefix}_{vector.name}", vector)
-    yield (
-        "\n"
-        + c_comment("The extracted .tflite file")
-        + c_define(f"{prefix}_model_size", len(content))
-    )
+    yield "\n" + c_comment("The extracted .tflite file")
+    yield c_define(f"{prefix}_model_size", len(content))
     yield from c_array(f"{prefix}_model", np.frombuffer(content, np.uint8))
     yield "\n#endif\n"
 
 
 def _op(name: str, record: OpRecord) -> Iterator[str]:
-    reads, writes = (
-        ", ".join(n or "-" for n in names) for names in (record.inputs, record.outputs)
-    )
+    reads = ", ".join(input or "-" for input in record.inputs)
+    writes = ", ".join(output or "-" for output in record.outputs)
     yield "\n" + c_comment(f"{record.op.label}: {reads} -> {writes}")
     for key, value in {**record.op.options, **record.parameters}.items():
         if isinstance(value, int):

@@ -13,13 +13,13 @@ from .vectors import Vector
 _DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 
 
-def as_npy(vector: Vector) -> bytes:
+def npy_pieces(vector: Vector) -> list[bytes]:
     file = BytesIO()
     np.save(file, for_npy(vector.values), allow_pickle=False)
-    return file.getvalue()
+    return [file.getvalue()]
 
 
-def as_hex(vector: Vector) -> bytes:
+def hex_pieces(vector: Vector) -> list[bytes]:
     """For `$readmemh`: each element's bits on a line, as wide as its type."""
     flat, bits = vector.values.ravel(), vector.type.bits
     if vector.type is ElementType.STRING:
@@ -31,4 +31,4 @@ def as_hex(vector: Vector) -> bytes:
     lines = np.full((words.size, len(shifts) + 1), ord("\n"), np.uint8)
     for column, shift in enumerate(shifts):
         lines[:, column] = _DIGITS[(words >> shift) & 15]
-    return lines.tobytes()
+    return [lines.tobytes()]

@@ -19,12 +19,12 @@ from . import manifest
 from .c_header import header_pieces
 from .capture import Capture, capture
 from .checks import LitertCheck, expect_self_contained, run_in_litert
-from .encodings import as_hex, as_npy
+from .encodings import hex_pieces, npy_pieces
 from .folder import save_folder
-from .vectors import Vector, Vectors
+from .vectors import Vectors
 
 FORMATS = ("npy", "c", "hex")
-_ENCODINGS = {"npy": as_npy, "hex": as_hex}
+_ENCODINGS = {"npy": npy_pieces, "hex": hex_pieces}
 
 
 class GoldenVectors:
@@ -60,7 +60,7 @@ class GoldenVectors:
         files: dict[str, Callable[[], Iterable[bytes]]] = {"model.tflite": lambda: [self.tflite]}
         for suffix in sorted(formats & _ENCODINGS.keys()):
             for vector in self._vectors.by_name.values():
-                files[f"{vector.name}.{suffix}"] = partial(_encoded, suffix, vector)
+                files[f"{vector.name}.{suffix}"] = partial(_ENCODINGS[suffix], vector)
         if "c" in formats:
             files["vectors.h"] = partial(self._header, c_identifier(name or Path(source.name).stem))
         files[MANIFEST] = lambda: [f"{json.dumps(described, indent=1)}\n".encode()]
@@ -78,10 +78,6 @@ class GoldenVectors:
             *self.notes,
         )
         return map(str.encode, header_pieces(prefix, preamble, self.tflite, self._vectors))
-
-
-def _encoded(suffix: str, vector: Vector) -> list[bytes]:
-    return [_ENCODINGS[suffix](vector)]
 
 
 def extract(

@@ -56,6 +56,7 @@ class Vectors:
             )
 
     def _tensor(self, name: str, id: TensorId | None, values: Array | None) -> str | None:
+        """Adds the tensor as a vector, and returns its name. A tensor keeps its first name."""
         if id is None or values is None:
             return None
         tensor = self._capture.source.tensor(id)
@@ -73,7 +74,7 @@ class Vectors:
         op, record = call.op, OpRecord(call.op, call.backend, [], [])
         # Users' test code relies on these names, so the two exceptions keep numbered inputs.
         name, layout = record.name, LAYERS.get(op.code)
-        is_named = layout and op.code not in ("BATCH_MATMUL", "CONV_3D_TRANSPOSE")
+        is_named = op.code not in ("BATCH_MATMUL", "CONV_3D_TRANSPOSE")
         roles = {layout.weights: "weights", layout.bias: "bias"} if layout and is_named else {}
         for at, given in enumerate(zip(op.inputs, call.inputs, strict=True)):
             record.inputs.append(self._tensor(f"{name}_{roles.get(at, f'input{at}')}", *given))

@@ -28,7 +28,7 @@ class ExtractDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Extract golden vectors")
         self._context, self._bridge = context, context.bridge
-        self._request: object = None  # This token identifies the pending capture.
+        self._is_closed = False  # A capture that arrives after that is dropped.
         self.form = ExtractForm(self._bridge.snapshot, self._bridge.op)
         self.status, self.notes = SelectableText(), SelectableText(role="muted")
         self.job = JobBar(self._bridge)
@@ -51,7 +51,7 @@ class ExtractDialog(QDialog):
         self._review()
 
     def done(self, result: int) -> None:
-        self._request = None
+        self._is_closed = True
         self.job.cancel()
         self._context.set_highlight(frozenset())
         super().done(result)
@@ -78,17 +78,16 @@ class ExtractDialog(QDialog):
         self.extract_button.setEnabled(not busy)
 
     def _capture(self) -> None:
-        ops, request = self.form.ops(), object()
-        self._request = request
+        ops = self.form.ops()
         self._set_busy(True)
         self._say("Running the ops…", "muted")
 
         def captured(taken: Capture) -> None:
-            if self._request is request:
+            if not self._is_closed:
                 self._save(taken)
 
         def failed(reason: str) -> None:
-            if self._request is request:
+            if not self._is_closed:
                 self._set_busy(False)
                 self._say(reason, "error")
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from opscope.engine.errors import InputError
-from opscope.engine.model import Op, OpId
+from opscope.engine.model import Model, Op, OpId
 from opscope.inspector.analyses.extract.capture import op_range
 from opscope.inspector.debugger import Snapshot
 from opscope.inspector.text.c_source import c_identifier
@@ -74,12 +74,7 @@ class ExtractForm(QWidget):
         model = snapshot.model
         graph = model.subgraphs[selected.subgraph] if selected else snapshot.graph
         self._ops = graph.ops
-        titles = [
-            "   ".join(
-                (f"{op.id.index}  {op.title}", *(model.tensor(t).name for t in op.outputs[:1]))
-            )
-            for op in graph.ops
-        ]
+        titles = [_title(model, op) for op in graph.ops]
         for box in (self.first, self.last):
             box.addItems(titles)
             box.setCurrentIndex(graph.positions[selected] if selected else 0)
@@ -96,6 +91,11 @@ class ExtractForm(QWidget):
     def _move_last(self, position: int) -> None:
         self.first.setCurrentIndex(min(position, self.first.currentIndex()))
         self.changed.emit()
+
+
+def _title(model: Model, op: Op) -> str:
+    output = f"   {model.tensor(op.outputs[0]).name}" if op.outputs else ""
+    return f"{op.id.index}  {op.title}{output}"
 
 
 def _op_box(tip: str) -> QComboBox:
