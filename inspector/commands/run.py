@@ -160,7 +160,7 @@ def command(
     if run_path:
         save_run(debugger, run_path)
     if picture and stop.kind == "end":
-        reading = decoder.read(real_outputs(debugger, debugger.run))
+        reading = decoder.read(real_outputs(debugger.run))
         Decoded(scene_of(debugger), reading).save_picture(picture)
     elif picture:
         tell(f"{picture.name} was not written, since the run did not reach the outputs.")

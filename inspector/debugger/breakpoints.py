@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from opscope.engine.errors import InputError
 from opscope.engine.execution.trace import Event
-from opscope.engine.model import Array, Model, OpId
-from opscope.engine.words import plural
+from opscope.engine.model import Model, OpId
 from opscope.inspector.modules import Group
+from opscope.inspector.modules.matching import find_module_ops
 from opscope.inspector.running.places import find_op
 
-from .module_stops import AtModule
+from .module_stops import starts_of_modules
+from .non_finite import non_finite_origin
 from .run import Run
 
 SPELLINGS = (
@@ -35,93 +37,67 @@ class Breakpoint(Protocol):
         """Why the run should stop at this event, as a clause."""
 
 
-@dataclass(frozen=True)
-class AtOp:
-    op: OpId
+@dataclass(unsafe_hash=True)
+class _Spelled:
+    """A breakpoint that has a spelling. Two with the same spelling are equal."""
 
-    @property
-    def spec(self) -> str:
-        return f"op:{self.op.subgraph}:{self.op.index}"
+    spec: str
+    description: str
 
-    @property
-    def description(self) -> str:
-        return f"Op {self.op.index}" + (
-            f" of subgraph {self.op.subgraph}" if self.op.subgraph else ""
-        )
+
+class AtOp(_Spelled):
+    def __init__(self, op: OpId) -> None:
+        place = f" of subgraph {op.subgraph}" if op.subgraph else ""
+        super().__init__(f"op:{op.subgraph}:{op.index}", f"Op {op.index}{place}")
+        self.op = op
 
     def trips(self, run: Run, event: Event) -> str | None:
         return "it has a breakpoint" if event.op.id == self.op else None
 
 
-@dataclass(frozen=True)
-class AtOpType:
-    name: str
-
-    @property
-    def spec(self) -> str:
-        return f"type:{self.name}"
-
-    @property
-    def description(self) -> str:
-        return f"Every {self.name}"
+class AtOpType(_Spelled):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"type:{name}", f"Every {name}")
+        self.name = name
 
     def trips(self, run: Run, event: Event) -> str | None:
         return f"it is a {self.name}" if self.name in (event.op.name, event.op.title) else None
 
 
-@dataclass(frozen=True)
-class OnNonFinite:
-    """Trips where NaN or infinity arises, unless later ops discard it on purpose."""
+class AtModule(_Spelled):
+    """Trips at the first op of each module that the path names."""
 
-    spec = "nan"
-    description = "NaN or infinity appears"
+    def __init__(self, path: str) -> None:
+        super().__init__(f"module:{path}", f"Module {path}")
+        self.path = path
+        self._entries: WeakKeyDictionary[Model, dict[OpId, str]] = WeakKeyDictionary()
 
     def trips(self, run: Run, event: Event) -> str | None:
-        op, graph = event.op, run.model.subgraphs[event.op.id.subgraph]
-        if op in graph.integer_ops:
-            return None
-        inputs = dict(zip(op.inputs, event.inputs, strict=True))
-        given_to_model = run.start.frames[0].values
-        for id, value in inputs.items():
-            if id and value is not None and id in given_to_model and graph.readers[id][0] is op:
-                found = count_non_finite(value)
-                if found and not run.readers_after(-1).discard_non_finite(id, value):
-                    return f"the model's input, {graph.tensors[id].label}, has {_listed(found)}"
-        for id, value in zip(op.outputs, event.outputs, strict=True):
-            if found := count_non_finite(value):
-                # An op that only passes such values on is not where they arise.
-                for source, given in inputs.items():
-                    if source and not graph.tensors[source].is_constant:
-                        found = {k: n for k, n in found.items() if k not in count_non_finite(given)}
-                if found and not run.readers_after(event.number).discard_non_finite(id, value):
-                    return f"{graph.tensors[id].label} has {_listed(found)} of {value.size:,}"
-        return None
+        module = self.entries(run.model).get(event.op.id)
+        return f"{module} begins here" if module else None
+
+    def entries(self, model: Model) -> dict[OpId, str]:
+        """The ops at which it trips, each with its module."""
+        if model not in self._entries:
+            self._entries[model] = starts_of_modules(model, self.path)
+        return self._entries[model]
 
 
-def count_non_finite(value: Array | None) -> dict[str, int]:
-    if value is None or value.dtype.kind not in "fcV" or value.dtype.fields:
-        return {}
-    if np.isfinite(value).all():
-        return {}
-    counts = {"NaN": np.isnan(value).sum(), "infinite": np.isinf(value).sum()}
-    return {kind: int(count) for kind, count in counts.items() if count}
+class OnNonFinite(_Spelled):
+    def __init__(self) -> None:
+        super().__init__("nan", "NaN or infinity appears")
+
+    def trips(self, run: Run, event: Event) -> str | None:
+        return non_finite_origin(run, event)
 
 
-def _listed(counts: dict[str, int]) -> str:
-    return " and ".join(plural(count, f"{kind} value") for kind, count in counts.items())
-
-
-@dataclass(frozen=True)
-class OnClipping:
-    share: float
-
-    @property
-    def spec(self) -> str:
-        return f"clipping:{self.share * 100:.10g}%"
-
-    @property
-    def description(self) -> str:
-        return f"The range clips over {self.share * 100:g}% of an output"
+class OnClipping(_Spelled):
+    def __init__(self, percent: float) -> None:
+        if not 0 <= percent < 100:
+            raise InputError("The share of clipped values must be from 0% to under 100%.")
+        description = f"The range clips over {percent:g}% of an output"
+        super().__init__(f"clipping:{percent:.10g}%", description)
+        self.share = percent / 100
 
     def trips(self, run: Run, event: Event) -> str | None:
         clipping = run.harmful_clipping(event)
@@ -131,20 +107,14 @@ class OnClipping:
         return f"its range clips {clipping.count:,} of {clipping.total:,} values ({share})"
 
 
-@dataclass(frozen=True)
-class OutsideLimits:
+class OutsideLimits(_Spelled):
     """On real values. Shapes, indices and other plain integers are left alone."""
 
-    low: float
-    high: float
-
-    @property
-    def spec(self) -> str:
-        return f"outside:{self.low!r}..{self.high!r}"
-
-    @property
-    def description(self) -> str:
-        return f"A value is outside {self.low:g} to {self.high:g}"
+    def __init__(self, low: float, high: float) -> None:
+        if not low <= high:
+            raise InputError(f"The limits {low:g}..{high:g} must go from low to high.")
+        super().__init__(f"outside:{low!r}..{high!r}", f"A value is outside {low:g} to {high:g}")
+        self.low, self.high = low, high
 
     def trips(self, run: Run, event: Event) -> str | None:
         for id, stored in zip(event.op.outputs, event.outputs, strict=True):
@@ -193,14 +163,16 @@ def parse_breakpoint(spec: str, model: Model, subgraph: int = 0) -> Breakpoint:
             case "op":
                 return AtOp(find_op(model, argument, subgraph).id)
             case "module":
-                return AtModule.named(argument, model)
+                first, *others = find_module_ops(model, argument)
+                # Every spelling of one module gives the same breakpoint.
+                return AtModule(argument if others else first)
             case "type":
                 return _at_op_type(argument, model)
             case "clipping":
                 return _on_clipping(argument or "0%")
             case "outside":
                 low, high = argument.split("..")
-                return _outside(float(low or "-inf"), float(high or "inf"))
+                return OutsideLimits(float(low or "-inf"), float(high or "inf"))
     except ValueError:
         pass
     raise InputError(f"'{spec}' is not a break condition; use {SPELLINGS}.")
@@ -219,12 +191,4 @@ def _on_clipping(argument: str) -> OnClipping:
     percent = float(argument.removesuffix("%"))
     if percent and not argument.endswith("%"):
         raise InputError(f"clipping:{argument} is ambiguous; give a percentage, as in clipping:5%.")
-    if not 0 <= percent < 100:
-        raise InputError("The share of clipped values must be from 0% to under 100%.")
-    return OnClipping(percent / 100)
-
-
-def _outside(low: float, high: float) -> OutsideLimits:
-    if not low <= high:
-        raise InputError(f"The limits {low:g}..{high:g} must go from low to high.")
-    return OutsideLimits(low, high)
+    return OnClipping(percent)

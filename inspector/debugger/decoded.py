@@ -40,7 +40,7 @@ def decode(debugger: Debugger, decoding: Decoding | None = None) -> Decoded:
     """Read the outputs of a finished run, edits included. By default, as its inputs say."""
     if not debugger.run.finished:
         raise InputError("The outputs are not computed yet: resume the run first.")
-    reading = decoder_of(debugger, decoding).read(real_outputs(debugger, debugger.run))
+    reading = decoder_of(debugger, decoding).read(real_outputs(debugger.run))
     return Decoded(scene_of(debugger), reading)
 
 
@@ -57,16 +57,16 @@ def set_decoding(debugger: Debugger, decoding: Decoding) -> None:
     debugger.dataset = replace(debugger.dataset, decoding=decoding)
 
 
-def real_outputs(debugger: Debugger, run: Run) -> dict[TensorId, Array]:
-    """Those that the run has computed, wherever the cursor stands."""
-    stored = {id: run.value(id, len(run.events) - 1) for id in run.graph.outputs}
-    return {id: debugger.model.dequantize(id, v) for id, v in stored.items() if v is not None}
+def real_outputs(run: Run) -> dict[TensorId, Array]:
+    """The outputs that the run has computed, wherever the cursor stands."""
+    stored = {id: run.latest_value(id) for id in run.graph.outputs}
+    return {id: run.model.dequantize(id, v) for id, v in stored.items() if v is not None}
 
 
 def scene_of(debugger: Debugger) -> Scene:
     """Once an input is edited, its file no longer shows what the model sees."""
     run, sample = debugger.run, debugger.sample
-    held = (run.value(id, len(run.events) - 1) for id in run.graph.inputs)
+    held = map(run.latest_value, run.graph.inputs)
     values = tuple(
         old if new is None else new for old, new in zip(sample.values, held, strict=True)
     )

@@ -25,8 +25,7 @@ class Output:
 
 
 def describe_outputs(debugger: Debugger) -> list[Output]:
-    ids = debugger.model.subgraphs[debugger.subgraph].outputs
-    return [_describe(debugger, debugger.model.tensor(id)) for id in ids]
+    return [_describe(debugger, debugger.model.tensor(id)) for id in debugger.run.graph.outputs]
 
 
 def _describe(debugger: Debugger, tensor: Tensor) -> Output:
@@ -38,7 +37,7 @@ def _describe(debugger: Debugger, tensor: Tensor) -> Output:
     scores_output = class_output(model, debugger.subgraph, assume=bool(debugger.labels))
     has_classes = tensor is scores_output and is_finite
     top = top_classes(real, debugger.labels) if has_classes and debugger.labels else ()
-    first = original.value(tensor.id, len(original.events) - 1) if original else None
+    first = original.latest_value(tensor.id) if original else None
     if first is None:
         return Output(tensor, _summary(real, has_classes), is_finite, top)
     first = model.dequantize(tensor.id, first)

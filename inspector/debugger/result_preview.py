@@ -31,7 +31,8 @@ class ResultPreviewer:
     """Keeps its decoder, so that a user's own file is not run again for each sample."""
 
     def __init__(self) -> None:
-        self._made: tuple[object, Decoder] | None = None
+        self._decoder: Decoder | None = None
+        self._decoder_key: object = None
 
     def preview(self, debugger: Debugger, overlay: Overlay | None = None) -> ResultPreview:
         shown = self._result(debugger)
@@ -51,12 +52,12 @@ class ResultPreviewer:
         if not debugger.run.finished:
             return ResultPreview(scene, None, "The result is not computed yet.")
         key = debugger.model, debugger.dataset
-        if not self._made or self._made[0] != key:
-            self._made = key, decoder_of(debugger)
-        reading = self._made[1].read(real_outputs(debugger, debugger.run))
+        if not self._decoder or self._decoder_key != key:
+            self._decoder, self._decoder_key = decoder_of(debugger), key
+        reading = self._decoder.read(real_outputs(debugger.run))
         result = reading.result
         if original and original.finished and not isinstance(result, Numbers):
-            before = self._made[1].read(real_outputs(debugger, original)).result
+            before = self._decoder.read(real_outputs(original)).result
             return ResultPreview(scene, reading, f"Before the edit: {before}", is_warning=True)
         caption = f"{result}. {reading.how}" if isinstance(result, Embedding) else reading.how
         return ResultPreview(scene, reading, caption, bool(reading.obstacle))

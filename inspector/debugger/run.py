@@ -9,7 +9,7 @@ from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.execution.errors import OpError
 from opscope.engine.execution.interpreter import Interpreter
-from opscope.engine.execution.logging_resolver import KernelCall, LoggingResolver, Sink
+from opscope.engine.execution.logging_resolver import KernelCall, LoggingResolver
 from opscope.engine.execution.resolvers import ResolverChain
 from opscope.engine.execution.state import CallSite, State
 from opscope.engine.execution.store import ValueStore
@@ -49,10 +49,6 @@ class Machine:
             machine.supplied.outputs.update(self.supplied.outputs)
         return machine
 
-    def replayer(self, replay: Replay, sink: Sink) -> Interpreter:
-        resolver = LoggingResolver(replay, sink)
-        return Interpreter(self.model, resolver, self.runtime.arithmetic, self.runtime.limits)
-
 
 class Run:
     def __init__(self, machine: Machine, start: State, store: ValueStore) -> None:
@@ -63,7 +59,7 @@ class Run:
         self.edits: tuple[Edit, ...] = ()
         self.error: OpError | None = None
         self._machine = machine
-        self._bound: tuple[CallSite, ...] = ()
+        self._bound_stack: tuple[CallSite, ...] = ()  # the calls whose arguments are in the trace
         self._clipping: dict[int, Clipping | None] = {}
         first = start.frames[0]
         self.graph = first.graph
@@ -107,6 +103,15 @@ class Run:
         if tensor.is_variable and not tensor.invalid_reason:
             return self.start.variables.get(id, tensor.initial_state())
         return tensor.value if tensor.is_constant else None
+
+    def latest_value(self, id: TensorId) -> Array | None:
+        """A tensor's stored values as far as the run has got."""
+        return self.value(id, len(self.events) - 1)
+
+    def producing_event(self, id: TensorId, event: int) -> Event | None:
+        """The event that gave a tensor the value that it has after `event`; None if no op did."""
+        write = self.trace.last_write(id, event)
+        return self.events[write.event] if write and write.by_op else None
 
     def clipping(self, event: Event) -> Clipping | None:
         if event.plan.stages and event.number not in self._clipping:
@@ -171,7 +176,9 @@ class Run:
     def replay(self, records: Iterable[Record], edits: Iterable[Edit]) -> None:
         """Give a fresh run a recorded past, without computing any of it."""
         calls: list[KernelCall] = []
-        replayer = self._machine.replayer(Replay(lambda: record), calls.append)
+        runtime = self._machine.runtime
+        resolver = LoggingResolver(Replay(lambda: record), calls.append)
+        replayer = Interpreter(self.model, resolver, runtime.arithmetic, runtime.limits)
         replayer.state, self.edits = self.state, tuple(edits)
         self._apply_edits(replayer)
         for record in records:
@@ -204,10 +211,10 @@ class Run:
     def _record(self, call: KernelCall) -> None:
         frames = self.state.frames
         stack = frames[-1].stack
-        if stack is not self._bound:
+        if stack is not self._bound_stack:
             for frame in frames[1:]:
-                if frame.stack != self._bound[: len(frame.stack)]:
+                if frame.stack != self._bound_stack[: len(frame.stack)]:
                     for id, value in zip(frame.graph.inputs, frame.arguments, strict=True):
                         self.trace.bind(id, value, len(self.events), frame.stack)
-            self._bound = stack
+            self._bound_stack = stack
         self.trace.record(call, stack)

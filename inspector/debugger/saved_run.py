@@ -15,6 +15,7 @@ from opscope.engine.errors import InputError, OpscopeError
 from opscope.engine.execution.backends import Backend, Runtime
 from opscope.engine.execution.errors import OpError
 from opscope.engine.execution.interpreter import has_type
+from opscope.engine.execution.state import State
 from opscope.engine.execution.substitutes import Record
 from opscope.engine.files import note_read, replace_atomically
 from opscope.engine.kernels.kernel import PastCall
@@ -164,7 +165,22 @@ def _restore(model: Model, manifest: Any, arrays: _Arrays, runtime: Runtime) -> 
     origins = tuple(Origin(bool(is_random)) for is_random in manifest["random"])
     sample = Sample(str(about["name"]), inputs, label, origins=origins)
     debugger = Debugger(model, sample, signature=subgraph, runtime=runtime)
-    start = debugger.run.start.copy()
+    runs = [debugger.new_run(_starting_state(debugger, manifest, arrays))]
+    runs += [runs[0].sibling() for _ in manifest["runs"][1:2]]
+    for r, (run, saved) in enumerate(zip(runs, manifest["runs"], strict=True)):
+        edits = []
+        for i, edit in enumerate(saved["edits"]):
+            id = model.tensor(TensorId(*edit["tensor"])).id
+            edits.append(Edit(int(edit["after"]), id, arrays.value_of(id, f"r{r}_edit{i}")))
+        run.replay(_records(model, saved["events"], arrays, f"r{r}"), edits)
+    debugger.original = runs[1] if runs[1:] else None
+    debugger.show(runs[0], int(manifest["cursor"]))
+    return debugger
+
+
+def _starting_state(debugger: Debugger, manifest: Any, arrays: _Arrays) -> State:
+    """The state that earlier samples left to the saved run."""
+    model, start = debugger.model, debugger.run.start.copy()
     start.initialized = set(manifest["initialized"])
     for i, key in enumerate(manifest["variables"]):
         if isinstance(key, str):
@@ -179,17 +195,7 @@ def _restore(model: Model, manifest: Any, arrays: _Arrays, runtime: Runtime) -> 
                 for i, id in enumerate(op.inputs)
             )
             start.past_calls[op.id] = PastCall(tuple(fed), start.past_calls.get(op.id))
-    runs = [debugger.new_run(start)]
-    runs += [runs[0].sibling() for _ in manifest["runs"][1:2]]
-    for r, (run, saved) in enumerate(zip(runs, manifest["runs"], strict=True)):
-        edits = []
-        for i, edit in enumerate(saved["edits"]):
-            id = model.tensor(TensorId(*edit["tensor"])).id
-            edits.append(Edit(int(edit["after"]), id, arrays.value_of(id, f"r{r}_edit{i}")))
-        run.replay(_records(model, saved["events"], arrays, f"r{r}"), edits)
-    debugger.original = runs[1] if runs[1:] else None
-    debugger.show(runs[0], int(manifest["cursor"]))
-    return debugger
+    return start
 
 
 def _records(model: Model, events: Any, arrays: _Arrays, run: str) -> Iterator[Record]:

@@ -15,9 +15,8 @@ def focus(
     if isinstance(target, OpId):
         op = model.op(target)
         return target, next(iter((*op.outputs, *op.present_inputs)), None)
-    users = [*([graph.producers[target]] if target in graph.producers else [])]
-    users += graph.readers.get(target, ())
-    ids = [op.id for op in users]
+    users = graph.producers.get(target), *graph.readers.get(target, ())
+    ids = [op.id for op in users if op]
     return near if near in ids else next(iter(ids), None), target
 
 

@@ -56,8 +56,8 @@ def crushed_in_run(run: Run, event: Event) -> Finding | None:
             continue
         if levels[position] > _FEW_LEVELS_SEEN:
             continue
-        write = run.trace.last_write(_source(model, model.tensor(id)).id, event.number)
-        if write and write.by_op and _had_detail(model, run.events[write.event]):
+        producer = run.producing_event(_source(model, model.tensor(id)).id, event.number)
+        if producer and _had_detail(model, producer):
             real = model.dequantize(id, value)
             spread = f"runs from {real.min():.3g} to {real.max():.3g}"
             return _finding(op, output, position, spread, levels[position])

@@ -59,8 +59,8 @@ def _is_flat(stored: Array | None) -> bool:
 
 
 def _producing_event(run: Run, id: TensorId, at: int) -> Event | None:
-    write = run.trace.last_write(id, at)
-    return run.events[write.event] if write and write.by_op and id in run.graph.producers else None
+    """None for a variable, which an op updates but does not have as an output."""
+    return run.producing_event(id, at) if id in run.graph.producers else None
 
 
 def _collapse(run: Run, event: Event, tensor: TensorId) -> tuple[Event, TensorId]:

@@ -12,7 +12,7 @@ from opscope.engine.model import Model
 from opscope.inspector.checks.finding import Finding, merged
 from opscope.inspector.checks.input_ranges import misfit_inputs
 from opscope.inspector.debugger import Debugger
-from opscope.inspector.debugger.breakpoints import count_non_finite
+from opscope.inspector.debugger.non_finite import count_non_finite
 
 from .fp16 import constants_beyond_fp16, results_beyond_fp16
 from .outputs import flat_outputs
@@ -113,8 +113,8 @@ class RunChecker:
     def _in_context(self, finding: Finding) -> Finding:
         remarks = [finding.problem]
         if finding.kind == "nan" and self.run.finished:
-            last = len(self.run.events) - 1
-            if not any(count_non_finite(self.run.value(t, last)) for t in self.run.graph.outputs):
+            outputs = map(self.run.latest_value, self.run.graph.outputs)
+            if not any(map(count_non_finite, outputs)):
                 remarks.append("A later op hides it, so the outputs look healthy.")
         if self._is_random and finding.kind not in ("input-range", "size"):
             remarks.append("The input was random: see whether a real one does the same.")

@@ -80,7 +80,7 @@ def empty_window(run: Run, event: Event) -> Finding | None:
 
 def failed_op(run: Run, error: OpError) -> Finding:
     """Its input's size, if that explains the failure, or else what the kernel said."""
-    given = [run.value(id, len(run.events) - 1) for id in error.op.present_inputs[:1]]
+    given = [run.latest_value(id) for id in error.op.present_inputs[:1]]
     if fault := size_fault(run.model, error.op, [None if v is None else v.shape for v in given]):
         return fault
     remedies = CHOOSE_BACKEND, supply_outputs(error.op)

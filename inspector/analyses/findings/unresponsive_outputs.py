@@ -44,10 +44,9 @@ class UnresponsiveOutputs:
 
     def response(self, run: Run, sample: Sample) -> Response:
         """Of a finished run."""
-        last = len(run.events) - 1
         watched = run.graph.outputs if self._unchanged is None else self._unchanged
-        sums = {id: _checksum([run.value(id, last)]) for id in watched}
-        stored = run.value(self._scores.id, last) if self._scores else None
+        sums = {id: _checksum([run.latest_value(id)]) for id in watched}
+        stored = run.latest_value(self._scores.id) if self._scores else None
         return Response(
             sums,
             _checksum(sample.values) if sums else 0,

@@ -3,7 +3,7 @@
 from opscope.engine.execution.trace import Event
 from opscope.engine.remedy import Message
 from opscope.inspector.checks.finding import Finding, at_op
-from opscope.inspector.debugger.breakpoints import OnNonFinite, count_non_finite
+from opscope.inspector.debugger.non_finite import count_non_finite, non_finite_origin
 from opscope.inspector.debugger.run import Run
 from opscope.inspector.measures.clipping import Clipping
 from opscope.inspector.text.numbers import format_share
@@ -27,7 +27,7 @@ _NAN_ADVICE = {
 
 def non_finite(run: Run, event: Event) -> Finding | None:
     """Only where it arises, and not the infinities of a mask that the model holds on purpose."""
-    reason = OnNonFinite().trips(run, event)
+    reason = non_finite_origin(run, event)
     if reason is None:
         return None
     op, static = event.op, run.model.subgraphs[event.op.id.subgraph].static_tensors

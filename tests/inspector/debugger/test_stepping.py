@@ -5,6 +5,7 @@ from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.limits import Limits
 from opscope.engine.model import OpId, TensorId
+from opscope.inspector.debugger.breakpoints import AtOp
 from support import control_flow as models
 from support.control_flow import BODY_PRODUCT, BODY_X, X, debug, litert, result
 
@@ -77,11 +78,11 @@ def test_each_moment_shows_its_own_iterations_values():
 
 def test_continuing_either_way_stops_at_each_iterations_breakpoint():
     debugger = debug(models.loop())
-    debugger.toggle_breakpoint(OpId(2, 0))
+    debugger.toggle_breakpoint(AtOp(OpId(2, 0)))
     assert cursors(debugger, "resume", 4) == [2, 5, 8, LAST_EVENT]
     assert cursors(debugger, "resume_backwards", 4) == [8, 5, 2, -1]
     assert cursors(debugger, "step_over", 2) == [0, 2]
-    debugger.toggle_breakpoint(OpId(2, 0))
+    debugger.toggle_breakpoint(AtOp(OpId(2, 0)))
     assert debugger.resume().kind == "end"
 
 

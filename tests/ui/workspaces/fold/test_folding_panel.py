@@ -150,7 +150,7 @@ def test_in_the_window_breakpoints_survive_and_the_folded_model_steps_at_once(de
     desk.open(foldable())
     desk.keys("Ctrl+6")
     for index in (2, 4):  # one on an op that goes, one on an op that stays
-        desk.bridge.do(lambda debugger, index=index: debugger.toggle_breakpoint(OpId(0, index)))
+        desk.bridge.do(lambda debugger, index=index: debugger.add_breakpoint(f"op:{index}"))
     desk.click(desk.page.workspaces.panel("fold").view.apply_all)
     desk.keys("F10")
     assert desk.current == (0, 1)
