@@ -50,29 +50,28 @@ def cost_of(editor: ModelEditor, before: Context) -> FoldCost:
     dropped = [model.subgraphs[index] for index in editor.dropped]
 
     touched = list(filter(None, map(editor.original_op, ops)))
-    idle = [op for op in touched if ops[op.id] is None]
-    unwritten = [id for op in idle for id in op.outputs]
+    removed_ops = [op for op in touched if ops[op.id] is None]
+    unwritten = [id for op in removed_ops for id in op.outputs]
     uncalled = [op for graph in dropped for op in graph.ops]
     old_tensors = [model.tensor(id) for id in tensors if id in model.subgraphs[id.subgraph].tensors]
     old_tensors += [tensor for graph in dropped for tensor in graph.tensors.values()]
     new_tensors = list(filter(None, tensors.values()))
     pending_bytes = sum(tensor.nbytes for tensor in new_tensors if tensor.id in editor.pending)
     old_tables = sum(map(_op_bytes, touched + uncalled)) + sum(map(_tensor_bytes, old_tensors))
-    new_tables = sum(map(_op_bytes, filter(None, ops.values()))) + sum(
-        map(_tensor_bytes, new_tensors)
-    )
+    new_ops = filter(None, ops.values())
+    new_tables = sum(map(_op_bytes, new_ops)) + sum(map(_tensor_bytes, new_tensors))
+    buffer_bytes = _buffer_change(editor.use_index.buffers, old_tensors, new_tensors)
     changes = sorted(editor.more_op_types.items())
     return FoldCost(
-        removed=frozenset(op.id for op in idle + uncalled),
+        removed=frozenset(op.id for op in removed_ops + uncalled),
         rewritten=frozenset(op.id for op in touched if ops[op.id]),
         fewer_ops=-editor.more_op_types.total(),
         types_dropped=tuple(name for name, more in changes if more and not types[name] + more),
         types_added=tuple(name for name, more in changes if more and not types[name]),
-        data_bytes=pending_bytes
-        + _buffer_change(editor.use_index.buffers, old_tensors, new_tensors),
+        data_bytes=pending_bytes + buffer_bytes,
         table_bytes=new_tables - old_tables,
         work=Work(
-            sum(before.shapes.macs.get(op.id, 0) for op in idle),
+            sum(before.shapes.macs.get(op.id, 0) for op in removed_ops),
             sum(abs(prod(before.shapes.of(id) or model.tensor(id).shape)) for id in unwritten),
         ),
     )

@@ -29,9 +29,9 @@ class AppliedFold:
 
 class Driver:
     def __init__(self, runtime: Runtime, progress: Progress, op_count: int) -> None:
-        """`runtime` has only the engine's own kernels."""
+        """`runtime` computes the constants. `op_count` is the scale of the progress."""
         self.planner = Planner(runtime.arithmetic)
-        self._runtime, self._progress, self._op_count = runtime, progress, op_count
+        self.runtime, self._progress, self._op_count = runtime, progress, op_count
         self._steps = self._ticks = 0
 
     def tick(self) -> None:
@@ -39,7 +39,7 @@ class Driver:
         self._progress(self._ticks % (self._op_count + 1), self._op_count)
 
     def context(self, editor: ModelEditor, *, may_inflate: bool = False) -> Context:
-        return Context(editor, self._runtime, self.planner, self.tick, may_inflate)
+        return Context(editor, self.runtime, self.planner, self.tick, may_inflate)
 
     @np.errstate(all="ignore")
     def run(

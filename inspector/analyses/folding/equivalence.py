@@ -58,11 +58,11 @@ class EquivalenceChecker:
         return count
 
     def try_random(self, subgraph: int, seed: int, known: Mapping[TensorId, Shape]) -> int:
-        """If the original takes none of them, the ops that refuse get stub kernels."""
-        for insist in (False, True):
+        """If the original fails on every sample, the ops that fail get stubs for a second try."""
+        for stub_failures in (False, True):
             graph = self._folded.subgraphs[subgraph]
             samples = random_samples(self._folded, graph, seed, known, self._dynamic)
-            count = sum(self._try(subgraph, sample, insist) for sample in samples)
+            count = sum(self._try(subgraph, sample, stub_failures) for sample in samples)
             if count or subgraph in self.reached:
                 break
         return count
@@ -81,19 +81,19 @@ class EquivalenceChecker:
             return False
         return True
 
-    def _try(self, subgraph: int, sample: Sample, insist: bool = False) -> bool:
+    def _try(self, subgraph: int, sample: Sample, stub_failures: bool = False) -> bool:
         if self.failure:
             return False
         self._done += 1
         try:
-            expected, visited = self._run(self._before, subgraph, sample, insist)
+            expected, visited = self._run(self._before, subgraph, sample, stub_failures)
         except OpscopeError as error:
             self.obstacle = str(error)
             self._before.state, self._after.state = State(), State()
             self.stubs.take_inputs()
             return False
         try:
-            results, _ = self._run(self._after, subgraph, sample, insist=False)
+            results, _ = self._run(self._after, subgraph, sample, stub_failures=False)
         except OpscopeError as error:
             self.fail(f"the folded model stops on {sample.name}. {error}")
             return True
@@ -106,7 +106,7 @@ class EquivalenceChecker:
         return True
 
     def _run(
-        self, interpreter: Interpreter, subgraph: int, sample: Sample, insist: bool
+        self, interpreter: Interpreter, subgraph: int, sample: Sample, stub_failures: bool
     ) -> tuple[Results, set[int]]:
         # Not `start`: a called subgraph takes its caller's shapes, whatever it declares.
         graph, visited = interpreter.model.subgraphs[subgraph], {subgraph}
@@ -117,7 +117,7 @@ class EquivalenceChecker:
             try:
                 interpreter.step()
             except OpError as error:
-                replaceable = insist or isinstance(error, NoKernelError)
+                replaceable = stub_failures or isinstance(error, NoKernelError)
                 if interpreter is self._after or not replaceable or error.op in self.stubs.ops:
                     raise
                 self._stub(error)
@@ -130,7 +130,7 @@ class EquivalenceChecker:
         has_kernel = not isinstance(error, NoKernelError)
         self.stubs.add(error.op, error.reason if has_kernel else "no kernel here runs it")
         self._before.dispatcher.forget(error.op)
-        if has_kernel:  # which the folded model may hold on to
+        if has_kernel:  # The folded model's interpreter may have prepared that kernel already.
             state, self._after = self._after.state, self._interpreter(self._folded)
             self._after.state = state
 

@@ -1,19 +1,21 @@
 """Gives dynamic inputs a fixed shape."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from opscope.engine.building.operands import checked_shape
 from opscope.engine.errors import InputError
-from opscope.engine.execution.shape_inference import Planner, ShapeInference
-from opscope.engine.limits import Limits
+from opscope.engine.execution.backends import Runtime
+from opscope.engine.execution.shape_inference import ShapeInference
 from opscope.engine.model import Model, Shape, Tensor, TensorId, describe_shape
 from opscope.engine.model.types import fits_shape
 from opscope.engine.rewrite import ModelEditor, Patch, UseIndex, patched
 from opscope.engine.rewrite.use_index import entry_points
 from opscope.inspector.inputs.model_inputs import input_name, input_names
+from opscope.inspector.running.progress import Progress
 
+from .driver import Driver
 from .shapes import dynamic_inputs, sized
 
 _WINDOWED = ("CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "MAX_POOL_2D")
@@ -77,26 +79,29 @@ def describe_inputs(model: Model, ids: Iterable[TensorId]) -> str:
     )
 
 
-def with_fixed_inputs(
-    use_index: UseIndex,
-    sizes: Mapping[TensorId, Shape],
-    planner: Planner,
-    limits: Limits,
-    tick: Callable[[], None],
+def fix_input_shapes(
+    model: Model, sizes: Mapping[TensorId, Shape], runtime: Runtime, progress: Progress
 ) -> Model:
+    """The model with fixed input shapes, and with nothing folded."""
+    use_index = UseIndex(model)
+    driver = Driver(runtime, progress, use_index.op_types.total())
+    return with_fixed_inputs(use_index, sizes, driver).model
+
+
+def with_fixed_inputs(
+    use_index: UseIndex, sizes: Mapping[TensorId, Shape], driver: Driver
+) -> UseIndex:
     """Fix the inputs' shapes and update all others. Inputs not in `sizes` keep the file's."""
-    model, editor = use_index.model, ModelEditor(use_index)
+    model, editor, limits = use_index.model, ModelEditor(use_index), driver.runtime.limits
     if not (dynamic := dynamic_inputs(model)):
-        return model
-    found = ShapeInference(editor, planner, sizes, tick)
+        return use_index
+    found = ShapeInference(editor, driver.planner, sizes, driver.tick)
 
     def restated(tensor: Tensor) -> Tensor:
         shape = found.shapes.get(tensor.id)
         if tensor.id in dynamic:
-            shape, tensor = (
-                sizes.get(tensor.id, tensor.shape),
-                replace(tensor, has_rank=tensor.has_rank or dynamic[tensor.id] is None),
-            )
+            shape = sizes.get(tensor.id, tensor.shape)
+            tensor = replace(tensor, has_rank=tensor.has_rank or dynamic[tensor.id] is None)
         if shape is None or shape == tensor.shape == tensor.dynamic_shape:
             return tensor
         tensor = replace(tensor, shape=shape, shape_signature=None)
@@ -111,7 +116,8 @@ def with_fixed_inputs(
     fixed = patched(model, Patch(tensors=tensors, memory_plan={}, preserves_values=True))
     failures = found.failures
     if failures and all(shape == model.tensor(id).shape for id, shape in sizes.items()):
-        anyway = ShapeInference(editor, planner, sized(dynamic), tick).failures
+        # The file's sizes are not to blame for an op that fails at other sizes too.
+        anyway = ShapeInference(editor, driver.planner, sized(dynamic), driver.tick).failures
         failures = {id: reason for id, reason in failures.items() if id not in anyway}
     for id, reason in failures.items():
         raise InputError(
@@ -124,4 +130,4 @@ def with_fixed_inputs(
                 f"With {describe_inputs(fixed, dynamic)}, the input of {op.label} is smaller than "
                 "its window. Give larger sizes."
             )
-    return fixed
+    return use_index.of(fixed)

@@ -18,8 +18,8 @@ def groups(steps: Sequence[AppliedFold]) -> list[list[AppliedFold]]:
     return [[steps[at] for at in part] for part in components(len(steps), links)]
 
 
-class Groundwork:
-    """The recommended groups. A further fold that depends on one is applied with it."""
+class Prerequisites:
+    """Finds the recommended groups that a further fold depends on, and must be applied with."""
 
     def __init__(self, recommended: Sequence[Sequence[AppliedFold]]) -> None:
         self._groups = recommended
@@ -27,7 +27,7 @@ class Groundwork:
             id: at for at, group in enumerate(recommended) for step in group for id in step.changes
         }
 
-    def under(self, steps: Iterable[AppliedFold]) -> list[AppliedFold]:
+    def of(self, steps: Iterable[AppliedFold]) -> list[AppliedFold]:
         known = self._changed_by
         needed = {known[id] for step in steps for id in step.involves if id in known}
         return [step for at in needed for step in self._groups[at]]

@@ -58,9 +58,7 @@ def find_leftovers(use_index: UseIndex) -> tuple[Leftovers, list[Declined]]:
 def _unused_in_file(model: Model) -> tuple[tuple[int, ...], int]:
     """The sizes of the file's unused buffers, and the number of its unused opcodes."""
     tensors, ops = list(model.all_tensors()), list(model.all_ops())
-    is_damaged = any(tensor.invalid_reason for tensor in tensors) or any(
-        op.invalid_reason for op in ops
-    )
+    is_damaged = any(t.invalid_reason for t in tensors) or any(op.invalid_reason for op in ops)
     if model.source is None or model.is_edited or is_damaged:
         return (), 0
     root = schema.Model.GetRootAs(model.source.content, 0)

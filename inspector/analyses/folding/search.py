@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Backend, Runtime
-from opscope.engine.model import Model, Shape, TensorId
+from opscope.engine.model import Model
 from opscope.engine.rewrite import UseIndex
 from opscope.inspector.running.progress import Progress, no_progress
 
 from .driver import Driver
 from .fixed_shapes import assign_shapes, describe_inputs, with_fixed_inputs
-from .grouping import Groundwork, groups
+from .grouping import Prerequisites, groups
 from .leftovers import find_leftovers
-from .previews import Previews
 from .shapes import dynamic_inputs
 from .suggestion import Folds, replay
+from .suggestion_maker import SuggestionMaker
 
 _MOST_ITERATIONS = 1000  # of a loop on constants
 
@@ -39,87 +39,60 @@ def suggest_folds(
         arithmetic=runtime.arithmetic,
         limits=replace(runtime.limits, loop_iterations=iterations),
     )
-    search = _Search(model, own_kernels, progress)
+    use_index, notes = UseIndex(model), []
+    driver = Driver(own_kernels, progress, use_index.op_types.total())
     if fix_shapes is not False:
-        search.fix(assign_shapes(model, () if fix_shapes is True else fix_shapes.items()))
-    return search.folds()
+        sizes = assign_shapes(model, () if fix_shapes is True else fix_shapes.items())
+        use_index = with_fixed_inputs(use_index, sizes, driver)
+        if dynamic := dynamic_inputs(model):
+            notes.append(f"Inputs are fixed: {describe_inputs(use_index.model, dynamic)}.")
+    folds = _search(use_index, driver)
+    notes += folds.notes
+    changes_ops = any(suggestion.patches for suggestion in folds.suggestions)
+    if model.has_memory_plan and (changes_ops or not folds.model.has_memory_plan):
+        notes.append("Folding ops, or fixing shapes, drops the offline memory plan.")
+    return replace(folds, notes=tuple(notes))
 
 
-def fix_input_shapes(
-    model: Model, sizes: Mapping[TensorId, Shape], runtime: Runtime, progress: Progress
-) -> Model:
-    """The model with fixed input shapes, and with nothing folded."""
-    return _Search(model, runtime, progress).fix(sizes)
+def _search(use_index: UseIndex, driver: Driver) -> Folds:
+    leftovers, declined = find_leftovers(use_index)
+    editor = replay(use_index, (), [leftovers])
+    steps, refused = driver.run(editor)
+    maker, recommended = SuggestionMaker(use_index, driver, leftovers), groups(steps)
+    suggestions = [maker.suggestion(group) for group in recommended]
+    if leftovers.summary:
+        suggestions.append(maker.suggestion((), leftovers=leftovers))
+
+    # Folds that inflate the file, and those that need fixed shapes, each build on the recommended
+    # ones, and not on each other.
+    prerequisites = Prerequisites(recommended)
+    if any(candidate.inflates for candidate in refused):
+        further = groups(driver.run(editor, may_inflate=True)[0])
+        candidates = [maker.suggestion(group, prerequisites.of(group)) for group in further]
+        suggestions += maker.merge_inflating(candidates)
+    cost, fixed_cost = maker.total_cost(suggestions), None
+    fixed, notes = _fixed_as_in_file(use_index, driver)
+    if fixed:
+        maker = SuggestionMaker(fixed, driver, leftovers)
+        further = groups(driver.run(replay(fixed, steps, [leftovers]))[0])
+        for group in further:
+            offer = maker.suggestion(group, prerequisites.of(group))
+            suggestions.append(replace(offer, needs_fixed_shapes=True))
+        fixed_cost = maker.total_cost(suggestions) if further else None
+
+    suggestions.sort(key=lambda s: (s.inflates, s.needs_fixed_shapes))
+    offered = {patch.op.id for s in suggestions for patch in s.patches}
+    declined += [d for d in refused if d.op and d.op.id not in offered]
+    return Folds(tuple(suggestions), tuple(declined), cost, fixed_cost, notes, use_index, fixed)
 
 
-class _Search:
-    def __init__(self, model: Model, runtime: Runtime, progress: Progress) -> None:
-        self._use_index, self._limits = UseIndex(model), runtime.limits
-        self._driver = Driver(runtime, progress, self._use_index.op_types.total())
-        self._notes: list[str] = []
-        self._is_planned = model.has_memory_plan
-
-    def fix(self, sizes: Mapping[TensorId, Shape]) -> Model:
-        if dynamic := dynamic_inputs(self._use_index.model):
-            self._use_index = self._fixed(sizes)
-            self._notes.append(
-                f"Inputs are fixed: {describe_inputs(self._use_index.model, dynamic)}."
-            )
-        return self._use_index.model
-
-    def folds(self) -> Folds:
-        use_index, driver = self._use_index, self._driver
-        leftovers, declined = find_leftovers(use_index)
-        editor = replay(use_index, (), [leftovers])
-        steps, refused = driver.run(editor)
-        previews, found = Previews(use_index, driver, leftovers), groups(steps)
-        suggestions = [previews.suggestion(group) for group in found]
-        if leftovers.summary:
-            suggestions.append(previews.suggestion((), leftovers=leftovers))
-
-        # Both kinds of further fold start from the recommended ones, and not from each other.
-        groundwork, fixed_cost = Groundwork(found), None
-        if any(candidate.inflates for candidate in refused):
-            further = groups(driver.run(editor, may_inflate=True)[0])
-            candidates = [previews.suggestion(group, groundwork.under(group)) for group in further]
-            suggestions += previews.weighed(candidates)
-        cost = previews.total(suggestions)
-        if fixed := self._fixed_as_in_file():
-            previews = Previews(fixed, driver, leftovers)
-            for group in groups(driver.run(replay(fixed, steps, [leftovers]))[0]):
-                offer = previews.suggestion(group, groundwork.under(group))
-                suggestions.append(replace(offer, needs_fixed_shapes=True))
-            if any(suggestion.needs_fixed_shapes for suggestion in suggestions):
-                fixed_cost = previews.total(suggestions)
-
-        suggestions.sort(key=lambda s: (s.inflates, s.needs_fixed_shapes))
-        offered = {patch.op.id for s in suggestions for patch in s.patches}
-        declined += [d for d in refused if d.op and d.op.id not in offered]
-        if self._is_planned and (offered or not use_index.model.has_memory_plan):
-            self._notes.append("Folding ops, or fixing shapes, drops the offline memory plan.")
-        notes = tuple(self._notes)
-        return Folds(
-            use_index.model,
-            tuple(suggestions),
-            tuple(declined),
-            cost,
-            fixed_cost,
-            notes,
-            use_index,
-            fixed,
-        )
-
-    def _fixed(self, sizes: Mapping[TensorId, Shape]) -> UseIndex:
-        driver, use_index = self._driver, self._use_index
-        return use_index.of(
-            with_fixed_inputs(use_index, sizes, driver.planner, self._limits, driver.tick)
-        )
-
-    def _fixed_as_in_file(self) -> UseIndex | None:
-        if not dynamic_inputs(self._use_index.model):
-            return None
-        try:
-            return self._fixed({})
-        except InputError as error:
-            self._notes.append(f"More may fold once the input shapes are fixed. {error}")
-            return None
+def _fixed_as_in_file(
+    use_index: UseIndex, driver: Driver
+) -> tuple[UseIndex | None, tuple[str, ...]]:
+    """The model with its dynamic inputs at the file's sizes, or a note on why they do not work."""
+    if not dynamic_inputs(use_index.model):
+        return None, ()
+    try:
+        return with_fixed_inputs(use_index, {}, driver), ()
+    except InputError as error:
+        return None, (f"More may fold once the input shapes are fixed. {error}",)

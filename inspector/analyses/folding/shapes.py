@@ -33,7 +33,7 @@ class StaticShapes:
         self._small = self._large = ShapeInference(editor, planner, sized(dynamic, 1), tick)
         if dynamic:
             self._large = ShapeInference(editor, planner, sized(dynamic), tick)
-        self._freedoms = sum(2 if s is None else s.count(-1) for s in dynamic.values())
+        self._dynamic_axes = sum(2 if s is None else s.count(-1) for s in dynamic.values())
         self.macs = self._small.macs
         self.failures = {} if dynamic else self._small.failures
 
@@ -43,7 +43,7 @@ class StaticShapes:
         if self._editor.is_constant(id):
             return tensor.shape
         small, large = self._small.shapes.get(id), self._large.shapes.get(id)
-        if not self._freedoms:
+        if not self._dynamic_axes:
             return small
         if small is None or large is None or len(small) != len(large):
             return None
@@ -62,8 +62,8 @@ class StaticShapes:
         if shape is None or shape != self.of(second):
             return False
         trials = (self._small.shapes, self._large.shapes)
-        follow_one_size = self._freedoms == 1 and all(p.get(first) == p.get(second) for p in trials)
-        return -1 not in shape or follow_one_size
+        agree = all(shapes.get(first) == shapes.get(second) for shapes in trials)
+        return -1 not in shape or (self._dynamic_axes == 1 and agree)
 
     def why_not_static(self, id: TensorId) -> str:
         label = self._editor.tensor(id).label

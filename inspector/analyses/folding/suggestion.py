@@ -47,7 +47,6 @@ class Suggestion:
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    model: Model  # with its input shapes fixed, if that was asked for
     suggestions: tuple[Suggestion, ...]  # the recommended ones first
     declined: tuple[Declined, ...]
     cost: FoldCost  # of all the recommended ones together
@@ -55,6 +54,11 @@ class Folds:
     notes: tuple[str, ...]
     _use_index: UseIndex = field(repr=False)
     _fixed: UseIndex | None = field(repr=False)  # for those that need fixed shapes
+
+    @property
+    def model(self) -> Model:
+        """With its input shapes fixed, if that was asked for."""
+        return self._use_index.model
 
     @property
     def recommended(self) -> tuple[Suggestion, ...]:

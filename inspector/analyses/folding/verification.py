@@ -70,11 +70,10 @@ def verify_folds(
 
     Every signature is run, and so is each changed subgraph that no sample reached.
     """
-    if not folded.subgraphs.keys() <= original.subgraphs.keys() or any(
-        (graph.inputs, graph.outputs) != (before.inputs, before.outputs)
-        for graph, before in ((g, original.subgraphs[i]) for i, g in folded.subgraphs.items())
-    ):
-        raise InputError("The folded model must come from `apply` on the original's folds.")
+    for index, graph in folded.subgraphs.items():
+        before = original.subgraphs.get(index)
+        if before is None or (graph.inputs, graph.outputs) != (before.inputs, before.outputs):
+            raise InputError("The folded model must come from `apply` on the original's folds.")
     subgraph = original.entry(signature).index
     dataset = _open(inputs, original, folded, subgraph)
     entries = entry_points(folded)

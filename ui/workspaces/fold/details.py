@@ -1,9 +1,11 @@
 """One row in full: what it gains, the constants that result, and why it is right."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
-from opscope.inspector.analyses.folding import Folds, Suggestion, wording
+from opscope.inspector.analyses.folding import Folds, wording
 from opscope.ui.core.bridge import Bridge, Job
 from opscope.ui.widgets.buttons import push_button
 from opscope.ui.widgets.layout import Grow, column, holder, row
@@ -44,20 +46,16 @@ class FoldDetails(QScrollArea):
 
     def show_row(self, row: FoldRow) -> None:
         if (suggestion := row.suggestion) is None:
-            return self._fill(row.advice.capitalize(), row.title)
+            self._fill(row.advice.capitalize(), row.title)
+            return
         gain = f"{wording.cost_summary(suggestion.cost)}."
         self._fill(row.title, gain, wording.caveat(suggestion), wording.reasons(suggestion))
         self.apply_button.show()
         self.apply_button.setText(
             "Fix shapes and apply" if suggestion.needs_fixed_shapes else "Apply"
         )
-        return self._show_constants(suggestion)
-
-    def _show_constants(self, suggestion: Suggestion) -> None:
-        def show(text: str) -> None:
-            self._set(self.constants, text)
-
         if suggestion.constants:  # large ones have yet to be computed
+            show = partial(self._set, self.constants)
             show("…")
             self._preview = self._bridge.start_job(
                 lambda _: wording.constants(suggestion), show, on_error=show

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QVBoxLayout
 
 from opscope.engine.model import OpId, Shape, TensorId
 from opscope.inspector.analyses.folding import Folds, Suggestion, suggest_folds, wording
+from opscope.inspector.analyses.folding.fixed_shapes import fix_input_shapes
 from opscope.inspector.analyses.folding.hints import (
     SteadyCondition,
     computed_selects,
     steady_conditions,
 )
-from opscope.inspector.analyses.folding.search import fix_input_shapes
 from opscope.inspector.analyses.folding.shapes import dynamic_inputs
 from opscope.inspector.debugger import Snapshot
 from opscope.inspector.graph.annotation import Glyph, Tone, badge_annotation
@@ -22,9 +20,10 @@ from opscope.inspector.running.progress import Progress
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.workspace import Panel
 from opscope.ui.widgets.files import open_dialog
+from opscope.ui.widgets.layout import column
 
 from .rows import FoldRow, rows_of
-from .saving import ask_to_save, check_and_save, progress_so_far
+from .saving import Saver, edits_summary
 from .shapes_dialog import ShapesDialog
 from .view import FoldingView
 
@@ -38,23 +37,21 @@ class FoldingPanel(Panel):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self.folds: Folds | None = None
-        self._saved: Path | None = None
         self._edits = edits = context.edits
         self.view = view = FoldingView(self.bridge)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(view)
+        self._saver = saver = Saver(context, view)
+        column(view, on=self)
 
-        view.apply_all.clicked.connect(lambda: self._apply(self._all))
+        view.apply_all.clicked.connect(lambda: self._apply(self._folds_for_apply_all))
         for signal in (view.details.apply_button.clicked, view.table.opened):
             signal.connect(self._apply_current)
         view.undo.clicked.connect(lambda: edits.move(-1))
         view.redo.clicked.connect(lambda: edits.move(1))
         view.fix.clicked.connect(self.ask_for_shapes)
         view.watch.clicked.connect(self._watch_conditions)
-        view.check.clicked.connect(lambda: check_and_save(view, self._snapshot, edits, None))
-        view.save.clicked.connect(lambda: self._ask_to_save(lambda: None))
-        view.open_saved.clicked.connect(self._open_saved)
+        view.check.clicked.connect(lambda: saver.check())
+        view.save.clicked.connect(lambda: saver.ask_to_save())
+        view.open_saved.clicked.connect(saver.open_saved)
         view.look.clicked.connect(self._search)
         view.table.chosen.connect(self._preview)
         view.graphs.selected.connect(self.bridge.select)
@@ -67,27 +64,8 @@ class FoldingPanel(Panel):
         if not (self._is_folded and self._edits.unsaved_work()):
             return False
         self.context.workspace_requested.emit("fold")
-        self._ask_to_save(then)
+        self._saver.ask_to_save(then)
         return True
-
-    def _ask_to_save(self, then: Callable[[], object]) -> None:
-        def saved(path: Path) -> None:
-            self._saved = path
-            self.view.open_saved.show()
-            self.context.work_changed.emit()
-            then()
-
-        ask_to_save(self.view, self._snapshot, self._edits, saved)
-
-    def _open_saved(self) -> None:
-        """This model goes back to before the folds, which makes it the parent of the saved one."""
-        history, path = self._edits.history, self._saved
-        if history and path:
-            baseline = history.current.baseline
-            self.bridge.do(
-                lambda debugger: debugger.set_model(baseline),
-                lambda _: self.context.open_child(path, "folded"),
-            )
 
     def showEvent(self, event: QShowEvent) -> None:
         if row := self.view.table.current_row:
@@ -111,12 +89,11 @@ class FoldingPanel(Panel):
         return history is not None and history.current.model is not history.current.baseline
 
     @property
-    def _all(self) -> Sequence[Suggestion]:
+    def _folds_for_apply_all(self) -> Sequence[Suggestion]:
         """The recommended folds; once there are none, those that need fixed shapes."""
-        folds = self.folds
-        return (
-            (folds.recommended or [s for s in folds.suggestions if not s.inflates]) if folds else ()
-        )
+        if not self.folds:
+            return ()
+        return self.folds.recommended or [s for s in self.folds.suggestions if not s.inflates]
 
     # Finding
 
@@ -145,11 +122,11 @@ class FoldingPanel(Panel):
     def _show_folds(self, folds: Folds) -> None:
         self.folds, view = folds, self.view
         self._list(())
-        self._show_graphs(self._all, frozenset())
+        self._show_graphs(self._folds_for_apply_all, frozenset())
         view.fix.setVisible(bool(dynamic_inputs(folds.model)))
         view.watch.setVisible(bool(computed_selects(folds.model)))
         if self._edits.changes:
-            view.jobs.say(progress_so_far(self._edits))
+            view.jobs.say(edits_summary(self._edits))
         self.context.annotate(badge_annotation("Folds", folds.marks, Glyph.FOLD, Tone.GOOD))
         self.count_changed.emit(sum(not suggestion.inflates for suggestion in folds.suggestions))
         self._update_controls()
@@ -172,14 +149,15 @@ class FoldingPanel(Panel):
         now = self._snapshot
         if len(now.dataset) < 2:
             self.view.jobs.say("Choose a dataset, and then watch the SELECTs over it.")
-            return self.context.choose_inputs.emit()
+            self.context.choose_inputs.emit()
+            return
 
         def show(hints: Sequence[SteadyCondition]) -> None:
             self._list(hints)
             self.view.jobs.say(wording.hints_summary(hints))
 
         watch = partial(steady_conditions, now.experiment)
-        return self.view.jobs.start("Watching SELECTs", watch, show)
+        self.view.jobs.start("Watching SELECTs", watch, show)
 
     def _preview(self, row: FoldRow) -> None:
         self.view.table.select_key(id(row))  # The Tab key makes a row current without selecting it.
@@ -196,7 +174,7 @@ class FoldingPanel(Panel):
             self.view.graphs.preview(history.current.baseline, self.folds, chosen, ops)
 
     def _update_controls(self) -> None:
-        view, edits, chosen = self.view, self._edits, self._all
+        view, edits, chosen = self.view, self._edits, self._folds_for_apply_all
         idle = not view.jobs.is_busy
         may_leave = idle or self.folds is None  # a search can be abandoned
         fixes = any(suggestion.needs_fixed_shapes for suggestion in chosen)

@@ -11,7 +11,7 @@ from opscope.inspector.analyses.folding import Folds, Suggestion, wording
 from opscope.inspector.analyses.folding.cost import FoldCost
 from opscope.inspector.analyses.folding.fold import Declined
 from opscope.inspector.analyses.folding.hints import SteadyCondition
-from opscope.inspector.text.columns import Column
+from opscope.inspector.text.columns import Column, number_column
 from opscope.ui.widgets.rows import RowsView
 
 # The icon and the colour of each kind of advice.
@@ -69,28 +69,25 @@ _COLUMNS = (
         width=190,
         help="Op types that this fold alone rids the model of",
     ),
-    Column(
+    number_column(
         "Ops",
         _of_cost(lambda cost: -cost.fewer_ops),
         lambda change: f"{change:+,}".replace("-", "−") if change else "0",
         width=56,
-        numeric=True,
         help="The change in the number of ops",
     ),
-    Column(
+    number_column(
         "Size",
         _of_cost(lambda cost: cost.bytes),
         wording.size_change,
         width=82,
-        numeric=True,
         help="The change in the size of the file. Constants are exact; the rest is an estimate",
     ),
-    Column(
+    number_column(
         "Work saved",
         _of_cost(lambda cost: cost.work),
         wording.work_saved,
         width=104,
-        numeric=True,
         help="Multiply-accumulates, or else values, that each run no longer computes",
     ),
 )

@@ -1,19 +1,20 @@
 """Check, and Save as. Nothing is saved before it has been checked."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from opscope.engine.words import plural
 from opscope.inspector.analyses.folding import Verification, verify_folds
-from opscope.inspector.debugger import Snapshot
 from opscope.inspector.running.progress import Progress
+from opscope.ui.core.context import WindowContext
 from opscope.ui.core.edits import ModelEdits
-from opscope.ui.widgets.files import OnPath, ask_save_path
+from opscope.ui.widgets.files import ask_save_path
 
 from .view import FoldingView
 
 
-def progress_so_far(edits: ModelEdits) -> str:
+def edits_summary(edits: ModelEdits) -> str:
     assert edits.history
     ends = (edits.history.steps[0], edits.history.current)
     before, after = (len(list(version.model.all_ops())) for version in ends)
@@ -22,51 +23,65 @@ def progress_so_far(edits: ModelEdits) -> str:
     return f"{edits.changes}, {state}{ops}."
 
 
-def ask_to_save(view: FoldingView, now: Snapshot, edits: ModelEdits, saved: OnPath) -> None:
-    source = now.model.source
-    path = source.path if source and source.path else Path("model")
-    suggestion = str(path.with_name(f"{path.stem}_folded.tflite"))
-    then = partial(check_and_save, view, now, edits, saved=saved)
-    ask_save_path(view, "Save the folded model", then, "Models", suggestion)
+class Saver:
+    def __init__(self, context: WindowContext, view: FoldingView) -> None:
+        self._context, self._view = context, view
+        self._saved: Path | None = None
 
+    def ask_to_save(self, then: Callable[[], object] | None = None) -> None:
+        """`then` is called once the model is saved."""
+        source = (model := self._context.bridge.model) and model.source
+        path = source.path if source and source.path else Path("model")
+        suggestion = str(path.with_name(f"{path.stem}_folded.tflite"))
+        save = partial(self.check, then=then)
+        ask_save_path(self._view, "Save the folded model", save, "Models", suggestion)
 
-def check_and_save(
-    view: FoldingView,
-    now: Snapshot,
-    edits: ModelEdits,
-    path: Path | None,
-    saved: OnPath = lambda _: None,
-) -> None:
-    """Without a path it only checks."""
-    history = edits.history
-    assert history
-    version = history.current
+    def check(self, path: Path | None = None, then: Callable[[], object] | None = None) -> None:
+        """With a path, a model that passes is saved there."""
+        context, view = self._context, self._view
+        now, history = context.bridge.snapshot, context.edits.history
+        assert now and history
+        version = history.current
 
-    def work(progress: Progress) -> Verification:
-        check = verify_folds(
-            version.baseline,
-            version.model,
-            now.dataset,
-            signature=now.graph.index,
-            runtime=now.runtime,
-            progress=progress,
-        )
-        if path and check.passed:
-            check.save(path)
-        return check
+        def work(progress: Progress) -> Verification:
+            check = verify_folds(
+                version.baseline,
+                version.model,
+                now.dataset,
+                signature=now.graph.index,
+                runtime=now.runtime,
+                progress=progress,
+            )
+            if path and check.passed:
+                check.save(path)
+            return check
 
-    def show(check: Verification) -> None:
-        outcome = ""
-        if path and check.passed:
-            history.mark_kept(version)
-            outcome = f"Saved {path.name}."
-        elif path:
-            outcome = "Nothing was saved."
-        role = "error" if not check.passed else "good" if check.whole else "warning"
-        view.show_verdict(" ".join([outcome, check.summary, *check.notes]).strip(), role)
-        view.jobs.say(progress_so_far(edits))
-        if path and check.passed:
-            saved(path)
+        def show(check: Verification) -> None:
+            outcome = ""
+            if path and check.passed:
+                history.mark_kept(version)
+                outcome = f"Saved {path.name}."
+            elif path:
+                outcome = "Nothing was saved."
+            role = "error" if not check.passed else "good" if check.whole else "warning"
+            view.show_verdict(" ".join([outcome, check.summary, *check.notes]).strip(), role)
+            view.jobs.say(edits_summary(context.edits))
+            if path and check.passed:
+                self._saved = path
+                view.open_saved.show()
+                context.work_changed.emit()
+                if then:
+                    then()
 
-    view.show_verdict("")
-    view.jobs.start("Checking", work, show)
+        view.show_verdict("")
+        view.jobs.start("Checking", work, show)
+
+    def open_saved(self) -> None:
+        """This model goes back to before the folds, which makes it the parent of the saved one."""
+        context, path = self._context, self._saved
+        if path and (history := context.edits.history):
+            baseline = history.current.baseline
+            context.bridge.do(
+                lambda debugger: debugger.set_model(baseline),
+                lambda _: context.open_child(path, "folded"),
+            )

@@ -1,9 +1,7 @@
 """The Folding panel's widgets, and where they go."""
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import (
-    QWidget,
-)
+from PySide6.QtWidgets import QWidget
 
 from opscope.ui.core.bridge import Bridge
 from opscope.ui.widgets.buttons import icon_button, link_button, push_button

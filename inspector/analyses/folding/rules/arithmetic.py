@@ -29,8 +29,8 @@ def drop_neutral_operand(op: Op, context: Context) -> Fold | Declined | None:
         stored = context.value(constant)
         if stored is None or not _all_equal(context.editor.tensor(constant), stored, neutral):
             continue
-        if flaw := _flaw(op, source, constant, stored, context):
-            return Declined(op, f"it {words}, but {flaw}")
+        if obstacle := _obstacle(op, source, constant, stored, context):
+            return Declined(op, f"it {words}, but {obstacle}")
         return as_no_op(op, source, context, f"{op.name} {words}", f"it {words}")
     return None
 
@@ -49,7 +49,7 @@ def _all_equal(tensor: Tensor, stored: Array, neutral: int) -> bool:
     return bool(is_neutral and (stored == first).all())
 
 
-def _flaw(
+def _obstacle(
     op: Op, source: TensorId, constant: TensorId, stored: Array, context: Context
 ) -> str | None:
     tensor, result = context.editor.tensor(source), context.editor.tensor(op.outputs[0])

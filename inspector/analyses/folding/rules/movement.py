@@ -20,9 +20,8 @@ def _integers(op: Op, position: int, context: Context) -> list[int] | None:
 def _same_layout(source: TensorId, result: TensorId, context: Context) -> bool:
     """Whether two tensors of equal size have the same shape, given at most one dynamic axis."""
     shape = reshape_target(context.shapes.of(source))
-    return (shape is not None and shape == context.shapes.of(result)) or context.shapes.alike(
-        source, result
-    )
+    is_same = shape is not None and shape == context.shapes.of(result)
+    return is_same or context.shapes.alike(source, result)
 
 
 def _order(op: Op, context: Context) -> list[int] | None:
@@ -47,10 +46,8 @@ def _transposes_nothing(op: Op, context: Context) -> bool:
 
 
 def _casts_nothing(op: Op, context: Context) -> bool:
-    return (
-        context.editor.tensor(op.present_inputs[0]).type
-        == context.editor.tensor(op.outputs[0]).type
-    )
+    source, result = map(context.editor.tensor, (op.present_inputs[0], op.outputs[0]))
+    return source.type == result.type
 
 
 def _pads_nothing(op: Op, context: Context) -> bool:
@@ -114,7 +111,7 @@ def drop_identity(op: Op, context: Context) -> Fold | Declined | None:
     return as_no_op(op, op.present_inputs[0], context, f"{op.name} changes nothing", reason)
 
 
-def _inner(op: Op, codes: tuple[str, ...], context: Context) -> Op | None:
+def _bypassable_producer(op: Op, codes: tuple[str, ...], context: Context) -> Op | None:
     """The op that feeds this one, if both are of these kinds and it can be bypassed."""
     if op.code not in codes or not _has_one_result(op):
         return None
@@ -127,7 +124,7 @@ def _inner(op: Op, codes: tuple[str, ...], context: Context) -> Op | None:
 
 
 def join_reshapes(op: Op, context: Context) -> Fold | Declined | None:
-    if not (inner := _inner(op, _RESHAPES, context)):
+    if not (inner := _bypassable_producer(op, _RESHAPES, context)):
         return None
     source, result, pair = inner.present_inputs[0], op.outputs[0], f"{inner.name} and {op.name}"
     if _same_layout(source, result, context):
@@ -150,7 +147,7 @@ def join_reshapes(op: Op, context: Context) -> Fold | Declined | None:
 
 
 def join_transposes(op: Op, context: Context) -> Fold | Declined | None:
-    if not (inner := _inner(op, ("TRANSPOSE",), context)):
+    if not (inner := _bypassable_producer(op, ("TRANSPOSE",), context)):
         return None
     first, second = _order(inner, context), _order(op, context)
     if first is None or second is None or len(first) != len(second):

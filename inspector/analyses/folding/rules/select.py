@@ -38,7 +38,7 @@ def pass_chosen_branch(op: Op, context: Context) -> Fold | Declined | None:
         f"its condition is all {word}, so it passes {context.editor.tensor(branch).label} through",
     )
     if not _fills_result(op, branch, context):
-        return _grown(patch, branch, context)
+        return _reshaped_or_broadcast(patch, branch, context)
     if not (obstacle := obstacle_to_merging(result, branch, context)):
         return replace(patch, merges=((result, branch),))
     if (shape := reshape_target(context.shapes.of(result))) is None:
@@ -57,7 +57,7 @@ def _fills_result(op: Op, branch: TensorId, context: Context) -> bool:
     )
 
 
-def _grown(patch: Fold, branch: TensorId, context: Context) -> Fold | Declined:
+def _reshaped_or_broadcast(patch: Fold, branch: TensorId, context: Context) -> Fold | Declined:
     op, shapes = patch.op, context.shapes
     if (shape := shapes.static(op.outputs[0])) is None:
         why = shapes.why_not_static(op.outputs[0])

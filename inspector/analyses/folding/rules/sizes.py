@@ -27,15 +27,14 @@ def fold_static_sizes(op: Op, context: Context) -> Fold | None:
     if op.code not in _PICKING_OPS or not op.present_inputs or len(op.outputs) != 1:
         return None
     whole, *bounds = op.present_inputs
-    measure = editor.producer(whole)
-    if not (measure and measure.code == "SHAPE" and len(measure.present_inputs) == 1):
+    producer = editor.producer(whole)
+    if not (producer and producer.code == "SHAPE" and len(producer.present_inputs) == 1):
         return None
-    shape = context.shapes.of(measure.present_inputs[0])
+    shape = context.shapes.of(producer.present_inputs[0])
     if shape is None or any(context.value(bound) is None for bound in bounds):
         return None
-    (sizes,) = context.evaluation(
-        op, {whole: editor.tensor(whole).holding(np.array(shape))}
-    ).results()
+    known = editor.tensor(whole).holding(np.array(shape))  # -1 marks each dynamic size
+    (sizes,) = context.evaluation(op, {whole: known}).results()
     if (sizes < 0).any():
         return None
     reason = f"it takes only static sizes out of the shape {describe_shape(shape)}"

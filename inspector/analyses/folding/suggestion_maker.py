@@ -19,7 +19,7 @@ _OPCODE_BYTES = 16
 _NOTHING = Leftovers()
 
 
-class Previews:
+class SuggestionMaker:
     def __init__(self, use_index: UseIndex, driver: Driver, leftovers: Leftovers) -> None:
         self._use_index, self._tick, self._leftovers = use_index, driver.tick, leftovers
         self._before = driver.context(ModelEditor(use_index))
@@ -27,12 +27,11 @@ class Previews:
     def suggestion(
         self,
         own: Sequence[AppliedFold],
-        under: Sequence[AppliedFold] = (),
+        prerequisites: Sequence[AppliedFold] = (),
         leftovers: Leftovers = _NOTHING,
     ) -> Suggestion:
-        """The suggestion for these steps. `under` are the steps that they depend on."""
-        steps = (*under, *own)
-        editor, cost = self._try(steps, leftovers)
+        steps = (*prerequisites, *own)
+        editor, cost = self._measure(steps, leftovers)
         patches = tuple(step.patch for step in own)
         results = dict.fromkeys(id for patch in patches for id in patch.op.outputs)
         constants = tuple(
@@ -43,12 +42,12 @@ class Previews:
         rule, title = _heading(patches) if own else (Rule.DEAD, f"Unused: {leftovers.summary}")
         return Suggestion(rule, title, cost, constants, patches, steps, leftovers)
 
-    def total(self, suggestions: Sequence[Suggestion]) -> FoldCost:
+    def total_cost(self, suggestions: Sequence[Suggestion]) -> FoldCost:
         """The combined cost of the suggestions that do not inflate the file."""
         steps = {step for s in suggestions if not s.inflates for step in s.steps}
-        return self._try(steps, self._leftovers)[1] if suggestions else FoldCost()
+        return self._measure(steps, self._leftovers)[1] if suggestions else FoldCost()
 
-    def weighed(self, candidates: Iterable[Suggestion]) -> list[Suggestion]:
+    def merge_inflating(self, candidates: Iterable[Suggestion]) -> list[Suggestion]:
         """Merge the suggestions that inflate the file into at most two; keep the others."""
         kept = []
         growing: dict[Rule, list[Suggestion]] = {}
@@ -58,9 +57,9 @@ class Previews:
                 kept.append(candidate)
             else:
                 growing.setdefault(Rule.WEIGHTS if unpacks else Rule.CONSTANT, []).append(candidate)
-        return kept + [self._gathered(rule, members) for rule, members in growing.items()]
+        return kept + [self._merged(rule, members) for rule, members in growing.items()]
 
-    def _gathered(self, rule: Rule, members: list[Suggestion]) -> Suggestion:
+    def _merged(self, rule: Rule, members: list[Suggestion]) -> Suggestion:
         patches = {patch for member in members for patch in member.patches}
         steps = sorted({step for m in members for step in m.steps}, key=lambda step: step.number)
         own = [step for step in steps if step.patch in patches]
@@ -72,7 +71,7 @@ class Previews:
         )
         return replace(whole, rule=rule, title=title, inflates=True)
 
-    def _try(
+    def _measure(
         self, steps: Iterable[AppliedFold], leftovers: Leftovers
     ) -> tuple[ModelEditor, FoldCost]:
         editor = replay(self._use_index, steps, [leftovers], lambda *_: self._tick())
