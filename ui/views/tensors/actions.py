@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QInputDialog
 
 from opscope.engine.model import Array
@@ -19,26 +18,22 @@ from opscope.ui.core.bridge import Bridge
 from opscope.ui.widgets.files import ask_file, ask_save_path, open_dialog
 
 from .header import Header
+from .page import OutcomeMessage
 from .tab import Viewpoint
 
 _FORMATS = {"npy": "NumPy array", "csv": "Spreadsheet", "png": "Picture"}
 
 
-class TensorActions(QObject):
-    failed = Signal(str)
-    started = Signal(str)
-    succeeded = Signal(str)
-
-    def __init__(self, bridge: Bridge, header: Header) -> None:
-        super().__init__(header)
-        self._bridge, self._header = bridge, header
+class TensorActions:
+    def __init__(self, bridge: Bridge, header: Header, message: OutcomeMessage) -> None:
+        self._bridge, self._header, self._message = bridge, header, message
         self._target: tuple[TensorValue, Viewpoint] | None = None
         header.edit.menu().addAction("Fill with a value…", self._fill)
         header.edit.menu().addAction("Replace from a file…", self._replace)
         for suffix, kind in _FORMATS.items():
             header.export.menu().addAction(f"{kind} (.{suffix})…", partial(self._export, suffix))
 
-    def aim(self, target: tuple[TensorValue, Viewpoint] | None) -> None:
+    def set_target(self, target: tuple[TensorValue, Viewpoint] | None) -> None:
         self._target = target
         for button in (self._header.edit, self._header.export):
             button.setEnabled(target is not None)
@@ -72,7 +67,9 @@ class TensorActions(QObject):
             debugger.edit(shown.id, change(read(debugger, shown.id, dequantized=shown.dequantized)))
 
         done = "Changed. Step or continue to see what follows."
-        self._bridge.do(edit, lambda _: self.succeeded.emit(done), self.failed.emit)
+        self._bridge.do(
+            edit, lambda _: self._message.report_success(done), self._message.report_error
+        )
 
     def _export(self, suffix: str) -> None:
         if not self._target:
@@ -83,9 +80,9 @@ class TensorActions(QObject):
 
     def _save(self, value: TensorValue, viewpoint: Viewpoint, path: Path) -> None:
         framing = viewpoint.framing(value)
-        self.started.emit(f"Saving {path}…")
+        self._message.report_progress(f"Saving {path}…")
         self._bridge.start_job(
             lambda _: export(value, path, framing),
-            lambda _: self.succeeded.emit(f"Saved {path}."),
-            on_error=self.failed.emit,
+            lambda _: self._message.report_success(f"Saved {path}."),
+            on_error=self._message.report_error,
         )

@@ -87,7 +87,7 @@ class SliceBar(QWidget):
         self._lines = column(self._first_line, on=self, spacing=3)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def offer(self, cut: Slice, channel_axis: int | None = None) -> None:
+    def offer(self, cut: Slice, channel_axis: int) -> None:
         while len(self.boxes) < len(cut.shape):
             self._add_axis(len(self.boxes))
         free = set(long_axes(cut.shape)) - set(cut.axes)

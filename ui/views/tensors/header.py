@@ -1,6 +1,7 @@
 """The top of the tensor panel: which tensor this is, its neighbours, and what can be done to it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QPushButton, QToolButton, QWidget
@@ -30,9 +31,6 @@ class _OpLink(QPushButton):
         self._arrow, self._relation = arrow, relation
         self._ops: Sequence[Op] = ()
         self.choices = QMenu(self)
-        self.choices.triggered.connect(
-            lambda action: self.followed.emit(self._ops[action.data()].id)
-        )
         self.setProperty("link", True)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -56,8 +54,9 @@ class _OpLink(QPushButton):
             self.followed.emit(self._ops[0].id)
             return
         self.choices.clear()
-        for at, op in enumerate(self._ops):
-            self.choices.addAction(_title(op).replace("&", "&&")).setData(at)
+        for op in self._ops:
+            words = _title(op).replace("&", "&&")
+            self.choices.addAction(words, partial(self.followed.emit, op.id))
         self.choices.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
 

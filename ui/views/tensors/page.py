@@ -1,10 +1,10 @@
 """One page of the tensor panel, with the hint and the message that can cover it."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
 
-from opscope.ui.core.theme import theme
+from opscope.ui.core.theme import theme, translucent
 from opscope.ui.widgets.layout import empty_page
 from opscope.ui.widgets.text import Hint, PlainLabel, set_role
 
@@ -17,10 +17,8 @@ class _Veil(QWidget):
     """Fades the widgets beneath it, and blocks the mouse from them."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colour = QColor(theme().surface)
-        colour.setAlphaF(0.65)
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colour)
+            painter.fillRect(self.rect(), translucent(theme().surface, 0.65))
 
 
 class Page(QWidget):
@@ -35,9 +33,9 @@ class Page(QWidget):
         layers.setContentsMargins(0, 0, 0, 0)
         for layer in (tab, self._absence, self.veil):
             layers.addWidget(layer, 0, 0)
-        self.explain("")
+        self.show_reason("")
 
-    def explain(self, reason: str | None, *, can_run: bool = False) -> None:
+    def show_reason(self, reason: str | None, *, can_run: bool = False) -> None:
         """Shows the reason in place of the tab. None shows the tab again."""
         self.hint.setText(reason or "")
         self.run_button.setVisible(can_run)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QTabWidget, QWidget
 
@@ -32,9 +32,6 @@ _STALE_MILLISECONDS = 120
 
 
 class TensorPanel(QWidget):
-    element_picked = Signal(object, object)  # a TensorId, and the element's index
-    tensor_changed = Signal(object)  # the TensorId on show, which a pin keeps, or None
-
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
@@ -49,9 +46,10 @@ class TensorPanel(QWidget):
         self._stale_timer.timeout.connect(self._fade)
 
         self.header, self.tabs, self.message = Header(), QTabWidget(), OutcomeMessage()
-        self._actions = TensorActions(bridge, self.header)
+        self._actions = TensorActions(bridge, self.header, self.message)
         self.histogram, self.picture = HistogramTab(bridge), PictureTab()
         self.channels, self.values, self.explain = ChannelsTab(), ValuesTab(), ExplainTab()
+        self._pages: dict[Tab, Page] = {}
         self._add_page(self.histogram, "Histogram")
         self._add_page(self.picture, "Picture")
         self._add_page(self.channels, "Channels")
@@ -67,13 +65,9 @@ class TensorPanel(QWidget):
         layout.addWidget(self.message, 1, 0, Qt.AlignmentFlag.AlignBottom)
         layout.setRowStretch(1, 1)
 
-        self._actions.failed.connect(self.message.report_error)
-        self._actions.started.connect(self.message.report_progress)
-        self._actions.succeeded.connect(self.message.report_success)
         self.values.element_typed.connect(self._actions.set_element)
-        self.element_picked.connect(self.message.hide)
         self.explain.followed.connect(self.show_element)
-        self.channels.channel_opened.connect(lambda: self.tabs.setCurrentIndex(1))
+        self.channels.channel_opened.connect(lambda: self._open(self.picture))
         self.header.units.chosen.connect(self._set_units)
         self.header.pin.toggled.connect(self._follow)
         self.header.producer.followed.connect(bridge.select)
@@ -84,29 +78,26 @@ class TensorPanel(QWidget):
         bridge.changed.connect(self._follow)
         self._follow()
 
-    def add_tab(self, widget: QWidget, title: str) -> None:
-        """Adds a tab that fetches its own content; see `tensor_changed` and `element_picked`."""
-        self.tabs.addTab(widget, title)
-
     @property
-    def page(self) -> Page | None:
+    def page(self) -> Page:
         page = self.tabs.currentWidget()
-        return page if isinstance(page, Page) else None
+        assert isinstance(page, Page)
+        return page
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
     def _add_page(self, tab: Tab, title: str) -> None:
-        page = Page(tab)
+        page = self._pages[tab] = Page(tab)
         page.run_button.clicked.connect(self._run_to_producer)
         tab.outdated.connect(self._refresh)
-        tab.element_picked.connect(self.element_picked)
+        tab.element_picked.connect(self.message.hide)
         tab.explanation_requested.connect(lambda: self._open(self.explain))
         tab.failed.connect(self.message.report_error)
-        self.add_tab(page, title)
+        self.tabs.addTab(page, title)
 
     def _open(self, tab: Tab) -> None:
-        self.tabs.setCurrentWidget(next(p for p in self.findChildren(Page) if p.tab is tab))
+        self.tabs.setCurrentWidget(self._pages[tab])
 
     def show_picture(self) -> None:
         self.header.pin.setChecked(False)
@@ -116,7 +107,7 @@ class TensorPanel(QWidget):
         self._viewpoints[element.tensor].at = element.at
         self._bridge.select(element.tensor)
         self.header.pin.setChecked(False)
-        if self.page and self.page.tab in (self.histogram, self.channels):  # These show no element.
+        if self.page.tab in (self.histogram, self.channels):  # These show no element.
             self._open(self.values)
         self._refresh()  # the tensor may be on show already
 
@@ -125,24 +116,21 @@ class TensorPanel(QWidget):
         self._value = self._moment = None
         self._model = self._bridge.model
         self.header.pin.setChecked(False)
-        for page in self.findChildren(Page):
-            page.explain("")
+        for page in self._pages.values():
+            page.show_reason("")
 
     def _follow(self) -> None:
-        snapshot, before = self._bridge.snapshot, self.tensor
+        snapshot = self._bridge.snapshot
         if not self.header.pin.isChecked() or self._model is not self._bridge.model:
             self.tensor = self._bridge.tensor
         moment = self.tensor, snapshot and (snapshot.run_number, snapshot.cursor)
         if moment != self._moment:
             self._moment = moment
             self._refresh()
-        if self.tensor != before:
-            self.tensor_changed.emit(self.tensor)
 
     def _switch_tab(self) -> None:
-        page = self.page
-        if page and getattr(page.tab, "value", None) is not self._value:
-            page.veil.show()
+        if getattr(self.page.tab, "value", None) is not self._value:
+            self.page.veil.show()
         self._refresh()
 
     def _set_units(self, units: str) -> None:
@@ -161,14 +149,14 @@ class TensorPanel(QWidget):
         self.header.describe(snapshot, id, dequantized=self._dequantized)
         if not self.isVisible():
             return
-        question = page.tab.question(replace(self._viewpoints[id])) if page else None
+        question = page.tab.question(replace(self._viewpoints[id]))
         known, dequantized = self._value, self._dequantized
-        uses_matplotlib = page is not None and page.tab in (self.picture, self.channels)
+        uses_matplotlib = page.tab in (self.picture, self.channels)
 
         def ask(debugger: Debugger) -> tuple[TensorValue, Any]:
             value = read(debugger, id, dequantized=dequantized)
             value = known if known and known.is_same(value) else value
-            if not (question and value.stored.size):
+            if not value.stored.size:
                 return value, None
             if uses_matplotlib:
                 load_matplotlib()
@@ -178,36 +166,33 @@ class TensorPanel(QWidget):
             self._stale_timer.start()
         self._bridge.ask(self, ask, partial(self._show, page), partial(self._show_nothing, page))
 
-    def _show(self, page: Page | None, reply: tuple[TensorValue, Any]) -> None:
+    def _show(self, page: Page, reply: tuple[TensorValue, Any]) -> None:
         value, answer = reply
         if value.id != self.tensor:
             return
         self._stale_timer.stop()
         self._value, viewpoint = value, self._viewpoints[value.id]
-        self._actions.aim((value, viewpoint))
-        if page and not value.stored.size:
-            page.explain(
+        self._actions.set_target((value, viewpoint))
+        if not value.stored.size:
+            page.show_reason(
                 f"This tensor is empty: its shape is {describe_shape(value.stored.shape)}."
             )
-        elif page:
+        else:
             page.tab.value, page.tab.viewpoint = value, viewpoint
             page.tab.present(answer)
-            page.explain(None)
+            page.show_reason(None)
 
-    def _show_nothing(self, page: Page | None, reason: str) -> None:
+    def _show_nothing(self, page: Page, reason: str) -> None:
         self._stale_timer.stop()
         self._value = None
-        self._actions.aim(None)
-        if page:
-            snapshot, producer = self._bridge.snapshot, self._producer
-            page.explain(
-                reason, can_run=bool(snapshot and producer and producer.id not in snapshot.done)
-            )
+        self._actions.set_target(None)
+        snapshot, producer = self._bridge.snapshot, self._producer
+        can_run = bool(snapshot and producer and producer.id not in snapshot.done)
+        page.show_reason(reason, can_run=can_run)
 
     def _fade(self) -> None:
-        self._actions.aim(None)
-        if self.page:
-            self.page.veil.show()
+        self._actions.set_target(None)
+        self.page.veil.show()
 
     @property
     def _producer(self) -> Op | None:

@@ -118,11 +118,12 @@ class TensorPictureView(QWidget):
 
 
 def _paint_gaps(painter: QPainter, area: QRectF, rows: int, columns: int) -> None:
-    if min(area.width() / columns, area.height() / rows) < _SMALLEST_FRAMED_TILE:
+    tile = min(area.width() / columns, area.height() / rows)
+    if tile < _SMALLEST_FRAMED_TILE:
         return
     xs = (round(area.left() + area.width() * at / columns) for at in range(1, columns))
     ys = (round(area.top() + area.height() * at / rows) for at in range(1, rows))
-    gap = 3 if min(area.width() / columns, area.height() / rows) >= _LARGE_TILE else 1
+    gap = 3 if tile >= _LARGE_TILE else 1
     painter.setPen(QPen(QColor(theme().surface), gap))
     painter.drawLines(
         [QLineF(x, area.top(), x, area.bottom()) for x in xs]

@@ -39,7 +39,7 @@ class Viewpoint:
 
 class Tab(QWidget):
     outdated = Signal()  # a control was changed, so the question must be asked again
-    element_picked = Signal(object, object)
+    element_picked = Signal()
     explanation_requested = Signal()  # of the picked element
     failed = Signal(str)
 
@@ -60,10 +60,7 @@ class Tab(QWidget):
         self.body.addLayout(row(Grow(self.readout), self.explain_link))
 
     def question(self, viewpoint: Viewpoint) -> Question:
-        """Returns the function that computes the tab.
-
-        It runs on the worker, so it must use no widget.
-        """
+        """Returns the function that computes the tab. It runs on the worker, so uses no widget."""
         raise NotImplementedError
 
     def present(self, answer: Any) -> None:
@@ -83,4 +80,4 @@ class Tab(QWidget):
     def pick(self, index: Index) -> None:
         self.viewpoint.at = index
         self.readout.setText(self.value.describe(index))
-        self.element_picked.emit(self.value.id, index)
+        self.element_picked.emit()

@@ -4,14 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    Qt,
-    Signal,
-)
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTableView
 
@@ -22,11 +15,11 @@ from opscope.inspector.tensors.slicing import Slice, long_axes, table_axes
 from opscope.inspector.text.numbers import format_element
 from opscope.inspector.text.tokens import visible
 from opscope.ui.core.theme import theme
+from opscope.ui.widgets.cells import Index
 
 from .controls import AxisBox, SliceBar
 from .tab import Question, Tab, Viewpoint
 
-Cell = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 # Looking up a Qt enum is slow, and `data` is called seven times for each cell that is painted.
@@ -55,13 +48,13 @@ class _Cells(QAbstractTableModel):
         self._tokens = dict(zip(_DOWN_AND_ACROSS, tokens, strict=False))
         self.endResetModel()
 
-    def rowCount(self, parent: Cell = _ROOT) -> int:
+    def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self.cells)
 
-    def columnCount(self, parent: Cell = _ROOT) -> int:
+    def columnCount(self, parent: Index = _ROOT) -> int:
         return int(self.cells.shape[1])
 
-    def flags(self, index: Cell) -> Qt.ItemFlag:
+    def flags(self, index: Index) -> Qt.ItemFlag:
         return _FLAGS
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
@@ -70,7 +63,7 @@ class _Cells(QAbstractTableModel):
         token = "".join(self._tokens.get(orientation, ())[section : section + 1])
         return f"{section} {visible(token)}" if token else str(section)
 
-    def data(self, index: Cell, role: int = _DISPLAY) -> Any:
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role not in (_DISPLAY, _EDIT, _COLOUR):
             return _RIGHT if role == _ALIGNMENT else None
         text = format_element(self.cells[index.row(), index.column()], None if role == _EDIT else 5)
@@ -78,7 +71,7 @@ class _Cells(QAbstractTableModel):
             return text
         return QColor(getattr(theme(), _TEXT_COLOURS[text])) if text in _TEXT_COLOURS else None
 
-    def setData(self, index: Cell, value: Any, role: int = _EDIT) -> bool:
+    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
         if value != self.data(index, _EDIT):
             self.typed.emit(index.row(), index.column(), value)
         return False  # the cell changes once the debugger has taken the edit

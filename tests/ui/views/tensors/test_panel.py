@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit
 
 from support.tensor_panel import FEATURES
 from support.tensors import AWKWARD
@@ -68,8 +68,7 @@ def test_a_late_answer_looks_stale(viewer, qtbot):
 
 
 def test_only_the_visible_tab_computes(viewer):
-    viewer.panel.add_tab(QLabel(), "Other")
-    viewer.tab("Other")
+    viewer.tab("Values")
     viewer.step()
     assert viewer.figures["Max"] == "39.5"
     viewer.tab("Histogram")

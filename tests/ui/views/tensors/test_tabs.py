@@ -12,8 +12,7 @@ def point_in(view, down, across):
 
 
 def test_from_the_grid_to_one_value(viewer):
-    tab, picks = viewer.panel.picture, []
-    viewer.panel.element_picked.connect(lambda *pick: picks.append(pick))
+    tab = viewer.panel.picture
     viewer.tab("Picture")
     assert tab.view.picture.grid == (2, 2)
     viewer.click(tab.view, pos=point_in(tab.view, 0.05, 0.55))
@@ -21,7 +20,7 @@ def test_from_the_grid_to_one_value(viewer):
     viewer.click(tab.view, pos=point_in(tab.view, 0.6, 0.9))
     viewer.press(tab.view, Key.Key_Right)  # at the edge already
     viewer.press(tab.view, Key.Key_Down)
-    assert picks[-1] == (viewer.x, (0, 3, 4, 1))
+    assert (tab.value.id, tab.viewpoint.at) == (viewer.x, (0, 3, 4, 1))
     assert tab.readout.text() == "[0, 3, 4, 1] = 38.5 (stored 77)"
     viewer.qtbot.mouseMove(tab.view, point_in(tab.view, 0.1, 0.3))
     viewer.qtbot.waitUntil(lambda: tab.readout.text() == "[0, 0, 1, 1] = 2.5 (stored 5)")

@@ -18,9 +18,10 @@ class StepsView(QTextBrowser):
     element_chosen = Signal(object)  # Element
     terms_requested = Signal()
 
+    _explanation: Explanation | None = None  # Qt sends events before `__init__` has finished.
+
     def __init__(self) -> None:
         super().__init__(openLinks=False)
-        self._explanation: Explanation | None = None
         self.document().setDocumentMargin(0)
         self.anchorClicked.connect(self._follow)
 
@@ -35,10 +36,8 @@ class StepsView(QTextBrowser):
         bar.setValue(place)
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.PaletteChange and (
-            shown := getattr(self, "_explanation", None)
-        ):
-            self.show_steps(shown)
+        if event.type() == QEvent.Type.PaletteChange and self._explanation:
+            self.show_steps(self._explanation)
         return super().event(event)
 
     def _follow(self, link: QUrl) -> None:
