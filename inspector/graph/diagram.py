@@ -68,6 +68,10 @@ class Node:
         return [*filter(None, [self.op]), *(op for row in self.rows for op in row.decoders)]
 
     @property
+    def op_ids(self) -> frozenset[OpId]:
+        return self.group.op_ids if self.group else frozenset(op.id for op in self.ops)
+
+    @property
     def shortcut(self) -> NodeLine | None:
         return next((row for row in self.rows if row.is_shortcut), None)
 

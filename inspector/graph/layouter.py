@@ -26,7 +26,7 @@ _SCREENFUL = 12  # nodes
 _TITLE_CHARACTER = 7.6  # pixels, generously
 _TITLE_MARGINS = 44
 _LONGEST_TITLE = 32  # characters that a frame makes room for
-_BORDER = Extent(NODE_WIDTH / 4, NODE_WIDTH / 4, 0, None, None)
+_BORDER = Extent(NODE_WIDTH / 4, NODE_WIDTH / 4, 0)
 
 
 def lay_out(model: Model, subgraph: int = 0) -> GraphLayout:

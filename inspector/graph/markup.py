@@ -38,14 +38,15 @@ class Markup:
         return badges
 
     def worst(self, node: Node) -> OpId | None:
-        if self.colors is None or node.op is None:
-            return self.of(node).worst if self.colors and node.group else None
-        return node.op.id if node.op.id in self.colors.values else None
+        if self.colors is None:
+            return None
+        if node.op:
+            return node.op.id if node.op.id in self.colors.values else None
+        return self.of(node).worst if node.group else None
 
     def of(self, node: Node) -> NodeMarkup:
         if node.target not in self._nodes:
-            ids = [op.id for op in node.ops]
-            held = node.group.op_ids if node.group else frozenset(ids)
+            ids, held = [op.id for op in node.ops], node.op_ids
             looks = {
                 badge[1:]: badge for op in self.badges.keys() & held for badge in self.badges[op]
             }

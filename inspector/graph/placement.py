@@ -5,7 +5,6 @@ most pieces are laid out once, look alike, and never hold the interpreter's lock
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, pairwise
@@ -55,13 +54,13 @@ def place(ranks: list[int], edges: list[Pair]) -> Placement:
     return _shelve(sorted(parts, key=lambda part: -len(part.cells)))
 
 
-def _components(count: int, edges: list[Pair]) -> Iterator[tuple[list[int], list[Pair]]]:
+def _components(count: int, edges: list[Pair]) -> list[tuple[list[int], list[Pair]]]:
     """The nodes and the edges of each connected part."""
     parts = [(nodes, list[Pair]()) for nodes in components(count, edges)]
     edges_of_part = {node: own for nodes, own in parts for node in nodes}
     for edge in edges:
         edges_of_part[edge[0]].append(edge)
-    return iter(parts)
+    return parts
 
 
 def _pieces(nodes: list[int], edges: list[Pair], ranks: list[int]) -> list[list[Pair]]:

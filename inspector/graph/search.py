@@ -51,10 +51,8 @@ class SearchIndex:
         ]
         self._entries += [
             (tensor, tensor.name.casefold(), aliases.get(tensor.id, "").casefold())
-            for graph in model.subgraphs.values()
-            for tensor in graph.tensors.values()
+            for tensor in model.all_tensors()
         ]
-
         self._modules: dict[Stack, list[Group | Op]] = {}  # the outermost boxes or ops of each
         for index in model.subgraphs:
             tree = module_tree(model, index)
@@ -70,10 +68,11 @@ class SearchIndex:
         if not query:
             return Matches([], 0)
         scored = [(score, self._entries[at][0]) for score, at in self._score(query)]
-        is_exact, members = (False, []) if _INDEX.fullmatch(query) else self._in_modules(query)
+        is_index = _INDEX.fullmatch(query)
+        is_exact, members = (False, []) if is_index else self._in_modules(query)
         ranks: dict[Group | Op | Tensor, float] = dict.fromkeys(members, 1.5 if is_exact else 2.5)
         for module, its_members in self._modules.items():
-            if query in module[-1].name.casefold() and not _INDEX.fullmatch(query):
+            if query in module[-1].name.casefold() and not is_index:
                 ranks.update((member, 2.6) for member in its_members if member not in ranks)
         for score, item in scored:
             ranks[item] = min(score, ranks.get(item, score))

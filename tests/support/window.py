@@ -112,7 +112,7 @@ class Desk(User):
 
     @property
     def outputs(self):
-        return [(line.left, line.right) for line in self.debug.outputs.rows]
+        return [(line.left, line.right) for line in self.debug.result.outputs.rows]
 
     def banner(self, name):
         banner = getattr(self.page.messages, name)

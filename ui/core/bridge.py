@@ -225,7 +225,7 @@ class Bridge(QObject):
             for task in tasks:
                 task()
             del tasks  # a finished task may hold a whole model
-            if self._debugger and self._debugger.moving:
+            if self._is_moving():
                 self._publish(self._attempt(self._proceed, None, None))
 
     @contextmanager

@@ -26,10 +26,7 @@ _DPI = 72  # so that a point is a logical pixel
 
 
 def load_matplotlib() -> None:
-    """The first import takes half a second.
-
-    Call this on the worker, so the window does not stall.
-    """
+    """The first import takes half a second, so call this on the worker."""
     for module in ("matplotlib.figure", "matplotlib.backends.backend_agg"):
         import_module(module)
 
@@ -66,12 +63,8 @@ class Plot(PlotFrame):
 
     def draw_marks(self, colours: Theme) -> QImage:
         canvas, axes, grid = self.prepare(colours)
-        ratio, width, height, area = (
-            self.devicePixelRatioF(),
-            self.width(),
-            self.height(),
-            self.area,
-        )
+        width, height = self.width(), self.height()
+        ratio, area = self.devicePixelRatioF(), self.area
         canvas.figure.set_dpi(_DPI * ratio)
         canvas.figure.set_size_inches(width / _DPI, height / _DPI)
         left, bottom = area.left() / width, 1 - area.bottom() / height

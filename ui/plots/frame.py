@@ -34,7 +34,7 @@ class PlotFrame(QWidget):
         self.y_ticks: Sequence[Tick] = ()
         self._has_data = False
         self._image: QImage | None = None
-        self._x_span: Span = (0.0, 1.0)
+        self.x_span: Span = (0.0, 1.0)
         self.setMinimumHeight(70)
         self.setMouseTracking(True)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -58,18 +58,14 @@ class PlotFrame(QWidget):
 
     def set_x_span(self, *points: float, margin: float = 0.02) -> None:
         """Makes the x axis cover these points. NaN and infinity are ignored."""
-        self._x_span = with_margin(drawable_span(*points), margin)
-
-    @property
-    def x_span(self) -> Span:
-        return self._x_span
+        self.x_span = with_margin(drawable_span(*points), margin)
 
     def to_pixel(self, x: float) -> float:
-        low, high = self._x_span
+        low, high = self.x_span
         return self.area.left() + (min(max(x, low), high) - low) / (high - low) * self.area.width()
 
     def from_pixel(self, pixel: float) -> float:
-        low, high = self._x_span
+        low, high = self.x_span
         share = (pixel - self.area.left()) / max(self.area.width(), 1)
         return low + min(max(share, 0), 1) * (high - low)
 
@@ -112,10 +108,9 @@ class PlotFrame(QWidget):
 
     def _paint_ticks(self, painter: QPainter, colours: Theme) -> None:
         area, metrics = self.area, painter.fontMetrics()
-        if self.x_ticks:
-            painter.fillRect(QRectF(area.left(), area.bottom(), area.width(), 1), colours.faint)
         painter.setPen(QColor(colours.muted))
         if self.x_ticks:
+            painter.fillRect(QRectF(area.left(), area.bottom(), area.width(), 1), colours.faint)
             painter.drawText(QPointF(4, area.bottom() + 6 + metrics.capHeight()), self.x_title)
         if self.y_ticks:
             painter.drawText(QPointF(4, (area.top() + metrics.capHeight()) / 2), self.y_title)

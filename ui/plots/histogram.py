@@ -14,7 +14,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QPolygonF
 from opscope.engine.model import Array
 from opscope.inspector.tensors.histogram import Histogram
 from opscope.inspector.text.numbers import Span
-from opscope.ui.core.theme import Theme, blend
+from opscope.ui.core.theme import Theme, blend, translucent
 
 from .frame import Colour, PlotFrame
 from .ticks import Tick, round_ticks
@@ -103,10 +103,8 @@ class HistogramPlot(PlotFrame):
                 painter.drawLine(QLineF(area.left(), y, area.right(), y))
             for one in self.series:
                 outline, colour = self._outline(one.histogram, top), getattr(colours, one.colour)
-                fill = QColor(colour)
-                fill.setAlphaF(0.55 if one.filled else 0)
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(fill)
+                painter.setBrush(translucent(colour, 0.55 if one.filled else 0))
                 painter.drawPolygon(outline)
                 painter.setPen(QColor(colour))
                 painter.drawPolyline(outline)
@@ -115,9 +113,8 @@ class HistogramPlot(PlotFrame):
     def decorate(self, painter: QPainter, colours: Theme) -> None:
         if not self.handles:
             return
-        area, veil = self.area, QColor(colours.surface)
+        area, veil = self.area, translucent(colours.surface, 0.6)
         left, right = map(self.to_pixel, self.handles)
-        veil.setAlphaF(0.6)
         painter.fillRect(area.adjusted(0, 0, left - area.right(), 0), veil)
         painter.fillRect(area.adjusted(right - area.left(), 0, 0, 0), veil)
         painter.setPen(QPen(QColor(colours.text), 1.2))

@@ -12,6 +12,7 @@ from .layout import Grow, row
 from .text import PlainLabel, SelectableText
 
 _LONGEST = 600  # characters; a tensor's name can be of any length
+_SYMBOLS = {"error": ("error", "danger"), "notice": ("info", "warning")}
 
 
 class Banner(QFrame):
@@ -43,6 +44,3 @@ class Banner(QFrame):
         text, half = self._remedies.text(text), _LONGEST // 2
         self.label.setText(text if len(text) <= _LONGEST else f"{text[:half]}…{text[-half:]}")
         self.show()
-
-
-_SYMBOLS = {"error": ("error", "danger"), "notice": ("info", "warning")}

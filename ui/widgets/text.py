@@ -32,10 +32,8 @@ def set_role(widget: QWidget, role: str) -> None:
 
 
 class PlainLabel(QLabel):
-    def __init__(
-        self, text: str = "", parent: QWidget | None = None, *, role: str = "", wrap: bool = False
-    ) -> None:
-        super().__init__(parent)
+    def __init__(self, text: str = "", *, role: str = "", wrap: bool = False) -> None:
+        super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setWordWrap(wrap)
@@ -48,13 +46,12 @@ class ElidedLabel(PlainLabel):
     def __init__(
         self,
         text: str = "",
-        parent: QWidget | None = None,
         *,
         role: str = "",
         elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
     ) -> None:
         self._line, self._elide = "", elide
-        super().__init__(text, parent, role=role)
+        super().__init__(text, role=role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def text(self) -> str:
@@ -85,8 +82,8 @@ class ElidedLabel(PlainLabel):
 class Hint(PlainLabel):
     """The text in the middle of an empty panel."""
 
-    def __init__(self, text: str = "", parent: QWidget | None = None) -> None:
-        super().__init__(text, parent, role="muted", wrap=True)
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text, role="muted", wrap=True)
         self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setMargin(16)
 

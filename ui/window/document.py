@@ -16,7 +16,7 @@ from opscope.engine.files.model_files import split_choice
 from opscope.engine.format.reader import load_model
 from opscope.engine.format.writer import save_model
 from opscope.engine.model import Model
-from opscope.inspector.debugger import Debugger, Snapshot
+from opscope.inspector.debugger import Debugger
 from opscope.inspector.debugger.saved_run import RUN_SUFFIX, open_run, save_run
 from opscope.inspector.inputs import InputChoice
 from opscope.inspector.session.demos import DEMOS
@@ -46,7 +46,7 @@ class Guard(Protocol):
 class Document(QObject):
     opening = Signal(str)  # a name
     opened = Signal(list)  # notes for the user
-    replaced = Signal()  # by a model that has nothing to do with it
+    replaced = Signal()  # An unrelated model has opened in its place.
     changed_on_disk = Signal()
     exported_again = Signal()  # The user wants the new file, as a child of this model.
     adopted = Signal()  # It has opened as a child.
@@ -70,7 +70,7 @@ class Document(QObject):
         self._watch.start()
         self._remember_soon = QTimer(self, singleShot=True, interval=_REMEMBER_MILLISECONDS)
         self._remember_soon.timeout.connect(self.remember)
-        self._bridge.changed.connect(self._note_change)
+        self._bridge.changed.connect(lambda: self._remember_soon.start())
         context.calibration_data.changed.connect(self._remember_soon.start)
 
     @property
@@ -91,7 +91,7 @@ class Document(QObject):
 
     def reload(self) -> None:
         """A file that has changed opens as a child, so that the results of this one stay."""
-        path, request = self._request.model, self._request_again()
+        path, request = self._request.model, self._reload_request()
         if not (path or request.demo):
             self._context.notice.emit("This model has no file to reload.")
         elif _stamp(path) != self._opened_stamp:
@@ -101,7 +101,7 @@ class Document(QObject):
 
     def open_export(self, parent: "Document") -> None:
         parent.remember()
-        request, before = parent._request_again(), parent._context.edits.history
+        request, before = parent._reload_request(), parent._context.edits.history
         assert before
 
         def make(notes: list[str]) -> Debugger:
@@ -109,7 +109,7 @@ class Document(QObject):
             notes.insert(0, describe_changes(before.steps[0].model, debugger.model))
             return debugger
 
-        self._open_below(parent, request, make)
+        self._open_as_child(parent, request, make)
 
     def open_child(self, made: Path | Model, parent: "Document", how: str, note: str) -> None:
         now = parent._bridge.snapshot
@@ -129,9 +129,9 @@ class Document(QObject):
 
         if path is None:
             self.adopted.connect(mark_as_new)
-        self._open_below(parent, LaunchRequest(path, runtime=now.runtime), make)
+        self._open_as_child(parent, LaunchRequest(path, runtime=now.runtime), make)
 
-    def give_way_to(self, later: "Document") -> None:
+    def hand_file_to(self, later: "Document") -> None:
         """If both are of one file, this one stops watching it and remembering its settings."""
         if self._request.model and self._request.model == later._request.model:
             self._request, self.is_earlier = LaunchRequest(), True
@@ -205,7 +205,7 @@ class Document(QObject):
             except OpscopeError as error:
                 self._context.notice.emit(str(error))
 
-    def _request_again(self) -> LaunchRequest:
+    def _reload_request(self) -> LaunchRequest:
         return LaunchRequest(self._request.model, self._request.demo, runtime=self.runtime)
 
     def _open(self, request: LaunchRequest, *, is_reload: bool = False) -> None:
@@ -217,17 +217,18 @@ class Document(QObject):
 
         def finish() -> None:
             calibration_data.choose(kept.calibration_data if kept and not request.inputs else None)
-            self._context.parent_model = self._context.parent_model if is_reload else None
+            if not is_reload:
+                self._context.parent_model = None
             usual = "generate" if request.demo and DEMOS[request.demo].prompt else DEBUG
             self._context.workspace_requested.emit(request.workspace or usual)
-            self._take_up(request, stamp, notes)
+            self._finish_opening(request, stamp, notes)
             if not is_reload:
                 self.replaced.emit()
 
         self.opening.emit(request.model.name if request.model else "the demo")
         self._bridge.open(partial(open_debugger, request, self._settings, notes), finish)
 
-    def _open_below(
+    def _open_as_child(
         self, parent: "Document", request: LaunchRequest, make: Callable[[list[str]], Debugger]
     ) -> None:
         notes: list[str] = []
@@ -235,12 +236,12 @@ class Document(QObject):
 
         def finish() -> None:
             self._context.calibration_data.choose(calibration_data)
-            self._take_up(request, stamp, notes)
+            self._finish_opening(request, stamp, notes)
             self.adopted.emit()
 
         self._bridge.open(partial(make, notes), finish, self.not_adopted.emit)
 
-    def _take_up(
+    def _finish_opening(
         self, request: LaunchRequest, stamp: tuple[int, int] | None, notes: list[str]
     ) -> None:
         self._request, self._remembered, self.is_earlier = request, None, False
@@ -264,9 +265,6 @@ class Document(QObject):
 
         self.remember()
         self._bridge.replace(reopen)
-
-    def _note_change(self, snapshot: Snapshot) -> None:
-        self._remember_soon.start()
 
     def _check_disk(self) -> None:
         stamp = _stamp(self._request.model)

@@ -100,7 +100,7 @@ class Family(QStackedWidget):
         def adopt() -> None:
             self._opening.remove(child)
             for page in self.pages:
-                page.document.give_way_to(child.document)
+                page.document.hand_file_to(child.document)
             self.pages.append(child)
             self.show_page(child, workspace)
             earlier = [p for p in self.pages if p.document.is_earlier and not p.unsaved_work()]

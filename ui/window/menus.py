@@ -184,4 +184,3 @@ MENUS: dict[str, list[Command[Shell] | str | None]] = {
         Command("&About opscope", lambda w: w.show_about(), when=None),
     ],
 }  # fmt: skip
-COMMANDS = [item for items in MENUS.values() for item in items if isinstance(item, Command)]

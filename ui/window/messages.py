@@ -37,15 +37,12 @@ class Messages(QWidget):
 
     def _refresh(self, now: Snapshot) -> None:
         before, self._before = self._before, now
-        if before is None or before.dataset.load is not now.dataset.load:
+        is_new_data = before is None or before.dataset.load is not now.dataset.load
+        if is_new_data:
             self.error.hide()
         if before is None or before.error is not now.error:
             self._tell_of_failure(now.error)
-        if (
-            before is None
-            or before.dataset.load is not now.dataset.load
-            or _notes(before) != _notes(now)
-        ):
+        if is_new_data or (before and _notes(before) != _notes(now)):
             self._tell_of_input(_notes(now))
         if before is None or before.edited != now.edited:
             self._tell_of_edits(now)
@@ -63,17 +60,14 @@ class Messages(QWidget):
         open_dialog(SupplyDialog(self._bridge, op, self))
 
     def _tell_of_input(self, notes: str) -> None:
-        if notes:
-            actions: dict[str, Callable[[], object]] = {
-                "Choose inputs…": self._context.choose_inputs.emit
-            }
-            if (model := self._bridge.model) and model.is_decoder:
-                actions["Type a prompt"] = lambda: self._context.workspace_requested.emit(
-                    "generate"
-                )
-            self.input_notes.post(notes, actions)
-        else:
+        if not notes:
             self.input_notes.hide()
+            return
+        context = self._context
+        actions: dict[str, Callable[[], object]] = {"Choose inputs…": context.choose_inputs.emit}
+        if (model := self._bridge.model) and model.is_decoder:
+            actions["Type a prompt"] = lambda: context.workspace_requested.emit("generate")
+        self.input_notes.post(notes, actions)
 
     def _tell_of_edits(self, now: Snapshot) -> None:
         names = ", ".join(dict.fromkeys(f"t{id.index}" for id in now.edited))
@@ -87,9 +81,8 @@ class Messages(QWidget):
 
 
 def _notes(snapshot: Snapshot) -> str:
-    skipped = list(snapshot.skipped[:1])
-    if more := len(snapshot.skipped) - 1 if skipped else 0:
-        skipped.append(f"{more:,} more could not be read.")
-    notes = [*snapshot.sample.notes, *skipped]
+    notes = [*snapshot.sample.notes, *snapshot.skipped[:1]]
+    if len(snapshot.skipped) > 1:
+        notes.append(f"{len(snapshot.skipped) - 1:,} more could not be read.")
     # The banner always has a button for the inputs.
     return Message(" ".join(notes), *(r for r in remedies_of(*notes) if r.action != "inputs"))

@@ -74,13 +74,9 @@ class ModelPage(QWidget):
     @property
     def title(self) -> str:
         document, model = self.document, self.bridge.model
-        marks = (
-            [self.relation, "unsaved"]
-            if document.lacks_file
-            else ["edited"]
-            if self.is_edited
-            else []
-        )
+        marks = ["edited"] if self.is_edited else []
+        if document.lacks_file:
+            marks = [self.relation, "unsaved"]
         marks += ["earlier"] if document.is_earlier else []
         name = document.saved_name or (model.name if model else "")
         return f"{name} ({', '.join(marks)})" if marks else name

@@ -1,6 +1,6 @@
 """The current sample's name, which opens the inputs dialog, and buttons for the other samples."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from opscope.inspector.debugger import Snapshot
@@ -20,10 +20,8 @@ class SamplePicker(QWidget):
         super().__init__()
         self.name = NameButton(INPUTS.icon)
         self.name.clicked.connect(actions[INPUTS].trigger)
-        self.previous, self.next = (
-            action_button(actions[PREVIOUS_SAMPLE]),
-            action_button(actions[NEXT_SAMPLE]),
-        )
+        self.previous = action_button(actions[PREVIOUS_SAMPLE])
+        self.next = action_button(actions[NEXT_SAMPLE])
         self.index = with_tooltip(QSpinBox(), "The sample's index in the dataset; type another")
         self.index.setKeyboardTracking(False)
         self.index.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
@@ -41,10 +39,9 @@ class SamplePicker(QWidget):
         place = f", one of {count:,}" if count > 1 else ""
         self.name.show_name(name, f"{name}{place}\n{INPUTS.help} ({INPUTS.keys})")
         self.index.setEnabled(count > 1)
-        self.index.blockSignals(True)
-        # Setting a value that the box already has would still lay the toolbar out again.
-        if self.index.maximum() != count - 1:
-            self.index.setMaximum(count - 1)
-        if self.index.value() != snapshot.sample_index and not self.index.hasFocus():
-            self.index.setValue(snapshot.sample_index)
-        self.index.blockSignals(False)
+        with QSignalBlocker(self.index):
+            # Setting a value that the box already has would still lay the toolbar out again.
+            if self.index.maximum() != count - 1:
+                self.index.setMaximum(count - 1)
+            if self.index.value() != snapshot.sample_index and not self.index.hasFocus():
+                self.index.setValue(snapshot.sample_index)

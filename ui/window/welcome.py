@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from opscope.inspector.session.demos import DEMOS, Demo
 from opscope.ui.core.icons import icon
-from opscope.ui.widgets.buttons import link_button
+from opscope.ui.widgets.buttons import link_button, push_button
 from opscope.ui.widgets.layout import STRETCH, Grow, Item, column, row
 from opscope.ui.widgets.text import ElidedLabel, PlainLabel
 
@@ -23,8 +23,7 @@ class Welcome(QWidget):
         super().__init__()
         self.setProperty("surface", True)
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.open_button = QPushButton("Open a model…")
-        self.open_button.setProperty("primary", True)
+        self.open_button = push_button("Open a model…", primary=True)
         self.open_button.setMinimumHeight(34)
         self.open_button.clicked.connect(document.ask_for_model)
         self.demos = {key: _card(demo) for key, demo in DEMOS.items()}

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QApplication, QTextBrowser
 
 from opscope.engine.building.builder import ModelBuilder
 from opscope.engine.model import OpId, Quantization
-from opscope.ui.window.menus import COMMANDS
+from opscope.ui.core.command import Command
+from opscope.ui.window.menus import MENUS
 from support.graphs import wired
 from support.window import root_of_double_plus_one
 
@@ -78,6 +79,7 @@ def test_the_graph_is_exported(desk):
 def test_help_lists_every_key_and_no_two_commands_share_one(desk):
     desk.keys("F1")
     listed = QApplication.activeModalWidget().findChild(QTextBrowser).toPlainText()
-    keys = [QKeySequence(k).toString() for c in COMMANDS for k in c.keys.split(" | ") if k]
+    commands = [item for items in MENUS.values() for item in items if isinstance(item, Command)]
+    keys = [QKeySequence(k).toString() for c in commands for k in c.keys.split(" | ") if k]
     assert len(set(keys)) == len(keys)
-    assert [c.name for c in COMMANDS if c.keys and c.name not in listed] == []
+    assert [c.name for c in commands if c.keys and c.name not in listed] == []

@@ -12,9 +12,9 @@ from opscope.inspector.graph import OpKind, kind_of
 from opscope.inspector.graph.annotation import Categories, Tone
 from opscope.inspector.graph.markup import Markup
 from opscope.inspector.graph.outline import edge_lines, node_blocks
-from opscope.ui.core.theme import Theme, blend, theme
+from opscope.ui.core.theme import Theme, blend, theme, translucent
 
-from .colors import color_of_kind, heat_color, module_color, tone_color, translucent
+from .colors import heat_color, kind_color, module_color, tone_color
 from .scene import Scene, box_of, grown
 
 _KINDS = list(OpKind)
@@ -23,13 +23,13 @@ _LEAST_FRAME = 8  # pixels
 # A node's shade is its place in the palette. Where nodes share a pixel, the later shade shows.
 _PLAIN, _PENDING, _DONE, _HEAT = 0, 1, 2 + len(_KINDS), 3 + 2 * len(_KINDS)
 _TONES = _HEAT + _HEAT_STEPS + 1
-_REMOVED = _TONES + len(Tone)
-_FAULTY = _REMOVED + 1
+_HIGHLIGHTED = _TONES + len(Tone)
+_FAULTY = _HIGHLIGHTED + 1
 
 
 @cache
 def _palette(colors: Theme) -> list[QColor]:
-    kinds = [*map(color_of_kind, _KINDS), module_color()]
+    kinds = [*map(kind_color, _KINDS), module_color()]
     return [
         QColor(colors.faint),
         *(blend(colors.canvas, color, 0.5) for color in kinds),
@@ -88,10 +88,9 @@ class BlockPainter:
         else:
             done = np.fromiter(map(decor.done.__contains__, self._op_ids), bool)
             shades[self._op_nodes] = np.where(done, _DONE, _PENDING) + self._kinds
-        if not decor.markup.colors:
             for region in decor.markup.regions:
                 shades[_homes(self._scene, region.ops)] = _TONES + region.tone - 1
-        shades[_homes(self._scene, decor.highlight)] = _REMOVED
+        shades[_homes(self._scene, decor.highlight)] = _HIGHLIGHTED
         shades[self._faulty] = _FAULTY
         return shades
 

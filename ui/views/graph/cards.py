@@ -9,17 +9,16 @@ from opscope.engine.model import Op, TensorId
 from opscope.inspector.graph import HEADER_HEIGHT, Node, NodeRole, OpKind
 from opscope.inspector.graph.annotation import Badge, Glyph, Tone
 from opscope.inspector.modules import shorten
-from opscope.ui.core.theme import blend, theme
+from opscope.ui.core.theme import blend, theme, translucent
 
 from .colors import (
     annotated_color,
-    color_of_kind,
     ink_on,
     kind_color,
     module_color,
+    op_color,
     shadow_color,
     tone_color,
-    translucent,
 )
 from .frames import paint_folded, paint_stack
 from .lettering import CENTER, RIGHT, Face, fill_rounded, text_width, write
@@ -37,7 +36,7 @@ _LONGEST_CAPTION, _LONGEST_POSTER = 32, 18  # characters
 def card_look(scene: Scene, at: int) -> Hashable:
     """All that `CardPainter` reads about a node. While it stays the same, so does the card."""
     decor, layout, node = scene.decor, scene.layout, scene.layout.nodes[at]
-    ops = node.group.op_ids if node.group else frozenset(op.id for op in node.ops)
+    ops = node.op_ids
     own = {node.target, *(id for row in node.rows for id in (row.tensor, row.stored))}
     is_selected = decor.selection in own or layout.home(decor.selection) == at
     hover = decor.hover
@@ -104,7 +103,7 @@ class CardPainter:
             return fill, blend(fill, colors.text, 0.2), ink_on(fill)
         if markup.colors or not node.ops:
             return plain
-        color = kind_color(node.op) if node.op else module_color()
+        color = op_color(node.op) if node.op else module_color()
         if (node.group.last_op if node.group else node.ops[0]).id in self._decor.done:
             fill = blend(colors.surface, color, 0.66) if colors.is_dark else color
             return fill, fill, ink_on(fill)
@@ -115,7 +114,7 @@ class CardPainter:
     def _paint_rings(self, at: int, node: Node, box: QRectF, radius: float) -> None:
         decor, colors = self._decor, self._theme
         # From a distance rows are not drawn, so the node stands for the ops inside it.
-        held = node.group.op_ids if node.group else frozenset(op.id for op in node.ops)
+        held = node.op_ids
         shown = held if node.group or not self._detailed else frozenset([node.target])
         rings = []
         if decor.failed in shown or (node.op and node.op.invalid_reason):
@@ -201,7 +200,7 @@ class CardPainter:
             row = self._scene.row_rect(at, len(self._scene.layout.nodes[at].rows))
             row.adjust(GUTTER, 0, -PADDING, 0)
             write(painter, row, "activation", Face.BODY, self._theme.muted)
-            color = color_of_kind(OpKind.ACTIVATION)
+            color = kind_color(OpKind.ACTIVATION)
             write(painter, row, op.activation, Face.CHIP, color, RIGHT)
 
     def _paint_value(self, node: Node, header: QRectF) -> None:

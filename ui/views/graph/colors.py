@@ -34,12 +34,12 @@ _TONE_COLORS = {  # by their names in the theme
 }
 
 
-def color_of_kind(kind: OpKind) -> QColor:
+def kind_color(kind: OpKind) -> QColor:
     return QColor(_KIND_COLORS[kind][theme().is_dark])
 
 
-def kind_color(op: Op) -> QColor:
-    return color_of_kind(kind_of(op))
+def op_color(op: Op) -> QColor:
+    return kind_color(kind_of(op))
 
 
 def module_color() -> QColor:
@@ -67,12 +67,6 @@ def ink_on(fill: QColor) -> QColor:
     """A text colour that can be read on `fill`."""
     brightness = 0.299 * fill.redF() + 0.587 * fill.greenF() + 0.114 * fill.blueF()
     return QColor("#12151c" if brightness > 0.56 else "#ffffff")
-
-
-def translucent(color: QColor | str, alpha: float) -> QColor:
-    result = QColor(color)
-    result.setAlphaF(alpha)
-    return result
 
 
 def shadow_color() -> QColor:

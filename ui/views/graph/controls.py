@@ -2,9 +2,10 @@
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
 from opscope.ui.core.theme import theme
+from opscope.ui.widgets.layout import Grow, row
 
 from .lettering import CENTER, Face, fill_rounded, write
 from .symbols import Symbol
@@ -61,11 +62,7 @@ class FlatChoice(QComboBox):
 class GraphControls(QWidget):
     def __init__(self, left: list[QWidget], middle: QWidget, right: list[QWidget]) -> None:
         super().__init__()
-        row = QHBoxLayout(self)
-        row.setContentsMargins(4, 1, 4, 2)
-        row.setSpacing(0)
-        for control in (*left, middle, *right):
-            row.addWidget(control, control is middle)
+        row(*left, Grow(middle), *right, on=self, margins=(4, 1, 4, 2), spacing=0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor, QPainter
 
 from opscope.inspector.graph import Node, OpKind, kind_of
 from opscope.inspector.modules import Group, shorten
-from opscope.ui.core.theme import Theme, blend, theme
+from opscope.ui.core.theme import Theme, blend, theme, translucent
 
-from .colors import color_of_kind, translucent
+from .colors import kind_color
 from .lettering import RIGHT, Face, fill_rounded, text_width, write
 from .rows import PADDING, paint_disc, paint_gutter
 from .scene import GUTTER, TOGGLE, Scene, grown
@@ -53,7 +53,7 @@ def paint_frame(painter: QPainter, scene: Scene, at: int, view: QRectF, detailed
 
 
 def paint_stack(painter: QPainter, box: QRectF, radius: float, border: QColor) -> None:
-    """Two more cards look out from behind a run of repeated blocks."""
+    """A run of repeated blocks is drawn as a stack, with two more cards behind it."""
     for shift in (10, 5):
         behind = box.adjusted(shift, 0, -shift, shift)
         fill_rounded(painter, grown(behind, 0.5), radius, border)
@@ -71,10 +71,10 @@ def paint_folded(painter: QPainter, scene: Scene, at: int, header: QRectF, ink: 
     fill_rounded(painter, button, 5, translucent(ink, 0.3 if is_hovered else 0.12))
     Symbol.UNFOLD.draw(painter, toggle, ink, 1.5)
     area = header.adjusted(GUTTER, 0, -TOGGLE, 0)
-    title = group.title if text_width(group.title, Face.MODULE) <= area.width() else None
-    write(
-        painter, area, title or shorten(group.title, 24), Face.MODULE if title else Face.TITLE, ink
-    )
+    if text_width(group.title, Face.MODULE) <= area.width():
+        write(painter, area, group.title, Face.MODULE, ink)
+    else:
+        write(painter, area, shorten(group.title, 24), Face.TITLE, ink)
     line = scene.row_rect(at, -1).adjusted(GUTTER, 0, -PADDING, 0)
     write(painter, line, node.caption, Face.BODY, colors.text, RIGHT)
     line.setRight(line.right() - text_width(node.caption, Face.BODY) - 8)
@@ -98,4 +98,4 @@ def _paint_strip(painter: QPainter, scene: Scene, node: Node, group: Group, head
 
 @cache
 def _stripe_color(colors: Theme, kind: OpKind, is_done: bool) -> QColor:
-    return blend(colors.surface, color_of_kind(kind), 1 if is_done else 0.5)
+    return blend(colors.surface, kind_color(kind), 1 if is_done else 0.5)

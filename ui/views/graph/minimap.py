@@ -4,11 +4,10 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QWidget
 
-from opscope.ui.core.theme import theme
+from opscope.ui.core.theme import theme, translucent
 
 from .blocks import paint_pins
 from .canvas import Canvas
-from .colors import translucent
 from .scene import Scene, grown
 
 _WIDTH = 52

@@ -21,7 +21,7 @@ class Navigator(Stage):
     ready = Signal()
 
     def __init__(self, bridge: Bridge) -> None:
-        super().__init__(None)
+        super().__init__()
         self._model: Model | None = None
         self._subgraph = 0
         self._decor = Decor()
@@ -177,7 +177,7 @@ class Navigator(Stage):
             self._views[self._subgraph] = self.camera.center, self.camera.zoom
 
     def _nodes_in_view(self) -> list[tuple[Spot, QPointF]]:
-        """Each with the way from it to the middle of the view, nearest first."""
+        """Each node with its offset to the middle of the view, nearest first."""
         scene = self.canvas.scene
         if scene is None:
             return self._landmarks

@@ -113,11 +113,10 @@ def _module_lines(scene: Scene, hit: Hit, group: Group) -> list[str]:
 
 
 def _markup_lines(markup: Markup, ops: list[OpId], own: OpId | None) -> list[str]:
-    """What is said of any op but `own` begins with that op's number."""
-    worst = markup.colors.worst([own] if own else ops) if markup.colors else None
-    said = (
-        [(worst, f"{markup.title}: {markup.colors.text(worst)}")] if worst and markup.colors else []
-    )
+    """A line about any op other than `own` begins with that op's number."""
+    said = []
+    if markup.colors and (worst := markup.colors.worst([own] if own else ops)):
+        said.append((worst, f"{markup.title}: {markup.colors.text(worst)}"))
     said += [(op, badge.text) for op in ops for badge in markup.badges.get(op, ())]
     texts = [text if op == own else f"#{op.index}: {text}" for op, text in said]
     texts += [r.label for r in markup.regions if r.label and not r.ops.isdisjoint(ops)]

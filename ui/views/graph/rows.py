@@ -7,9 +7,9 @@ from opscope.engine.model import OpId, TensorId
 from opscope.inspector.graph import OpKind
 from opscope.inspector.graph.captions import constant_values
 from opscope.inspector.modules import Group
-from opscope.ui.core.theme import blend, theme
+from opscope.ui.core.theme import blend, theme, translucent
 
-from .colors import annotated_color, color_of_kind, ink_on, translucent
+from .colors import annotated_color, ink_on, kind_color
 from .lettering import CENTER, RIGHT, Face, fill_rounded, text_width, write
 from .scene import GUTTER, Decor, Scene
 from .symbols import Symbol
@@ -85,14 +85,8 @@ def _paint_tensor(painter: QPainter, scene: Scene, id: TensorId, area: QRectF) -
     if values and text_width(values, Face.BODY) <= area.width():
         write(painter, area, values, Face.BODY, colors.text, RIGHT)
         return
-    write(
-        painter,
-        area,
-        shape,
-        Face.BODY,
-        colors.danger if tensor.invalid_reason else colors.text,
-        RIGHT,
-    )
+    ink = colors.danger if tensor.invalid_reason else colors.text
+    write(painter, area, shape, Face.BODY, ink, RIGHT)
     area.setRight(area.right() - text_width(shape, Face.BODY) - 6)
     if text_width(type_name, Face.BODY) <= area.width():
         write(painter, area, type_name, Face.BODY, blend(colors.muted, colors.faint, 0.5), RIGHT)
@@ -107,6 +101,6 @@ def _paint_decoder(painter: QPainter, decor: Decor, op: OpId, chip: QRectF) -> N
     elif annotated and op in annotated.values:
         fill = annotated_color(annotated, op)
     else:
-        fill = blend(colors.surface, color_of_kind(OpKind.CONVERSION), 0.2)
+        fill = blend(colors.surface, kind_color(OpKind.CONVERSION), 0.2)
     fill_rounded(painter, chip, 4, fill)
     write(painter, chip, f"#{op.index}", Face.CHIP, ink_on(fill), CENTER)

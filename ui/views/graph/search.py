@@ -1,6 +1,6 @@
 """A search field that lists matching modules, ops and tensors as one types."""
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QModelIndex, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import (
     QCompleter,
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
-    QWidget,
 )
 
 from opscope.engine.model import Model, OpId
@@ -17,8 +16,9 @@ from opscope.inspector.graph.annotation import Annotation, OpRegion
 from opscope.inspector.graph.search import Match, SearchIndex
 from opscope.inspector.modules import Group
 from opscope.ui.core.theme import theme
+from opscope.ui.widgets.cells import Index
 
-from .colors import kind_color, module_color
+from .colors import module_color, op_color
 from .lettering import RIGHT, Face, fill_rounded, text_width, write
 
 _TITLE = "Search"
@@ -31,8 +31,8 @@ class SearchBox(QLineEdit):
     chosen = Signal(object)  # an OpId, a TensorId or a Group
     annotated = Signal(object)  # an Annotation that outlines every match
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
         self._model: Model | None = None
         self._index: SearchIndex | None = None
         self._subgraph = 0
@@ -91,7 +91,7 @@ class SearchBox(QLineEdit):
             item = QStandardItem(title)
             item.setData(detail, _DETAIL)
             if isinstance(target, OpId):
-                item.setData(kind_color(self._model.op(target)), _COLOR)
+                item.setData(op_color(self._model.op(target)), _COLOR)
             elif isinstance(target, Group):
                 item.setData(module_color(), _COLOR)
             self._rows.appendRow(item)
@@ -111,17 +111,10 @@ class SearchBox(QLineEdit):
 
 
 class _MatchDelegate(QStyledItemDelegate):
-    def sizeHint(
-        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, 26)
 
-    def paint(
-        self,
-        painter: QPainter,
-        option: QStyleOptionViewItem,
-        index: QModelIndex | QPersistentModelIndex,
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         colors, detail = theme(), index.data(_DETAIL)
         is_selected = option.state & QStyle.StateFlag.State_Selected and detail is not None
         painter.fillRect(option.rect, QColor(colors.accent_soft if is_selected else colors.surface))

@@ -1,16 +1,17 @@
 """The canvas, with its controls above it and its minimap and legend beside it. Nothing floats."""
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
-from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QLayout, QWidget
 
 from opscope.engine.model import Model
 from opscope.engine.words import plural
+from opscope.ui.widgets.layout import Grow, column, row
 
 from .canvas import ZOOM_STEP, Canvas
 from .controls import FlatButton, FlatChoice, GraphControls
 from .legend import Legend
 from .minimap import Minimap
-from .scene import Scene, box_of
+from .scene import Scene
 from .symbols import Symbol
 from .trail import Trail
 
@@ -18,8 +19,8 @@ _LONGEST_NAME = 48
 
 
 class Stage(QWidget):
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
         self.canvas = Canvas(self)
         self.camera = self.canvas.camera
         self.minimap, self.legend, self.trail = Minimap(self.canvas), Legend(), Trail()
@@ -44,16 +45,9 @@ class Stage(QWidget):
             self.trail,
             [self.fold_button, self.unfold_button, *zoom_buttons],
         )
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(0)
-        grid.setSizeConstraint(QGridLayout.SizeConstraint.SetNoConstraint)
-        grid.addWidget(bar, 0, 0, 1, 2)
-        grid.addWidget(self.canvas, 1, 0)
-        grid.addWidget(self.minimap, 1, 1)
-        grid.addWidget(self.legend, 2, 0, 1, 2)
-        grid.setRowStretch(1, 1)
-        grid.setColumnStretch(0, 1)
+        middle = row(Grow(self.canvas), self.minimap)
+        layout = column(bar, Grow(middle), self.legend, on=self, spacing=0)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         self.list_subgraphs(None)
         self.setFocusProxy(self.canvas)
         self.camera.moved.connect(self.update_controls)
@@ -73,13 +67,11 @@ class Stage(QWidget):
 
     def list_subgraphs(self, model: Model | None) -> None:
         self.selector.clear()
-        keys = (
-            {signature.subgraph: signature.key for signature in model.signatures} if model else {}
-        )
-        for index, graph in model.subgraphs.items() if model else ():
-            name = " ".join(keys.get(index, graph.name).split())[:_LONGEST_NAME] or "subgraph"
-            count = plural(len(graph.ops), "op")
-            self.selector.addItem(f"{index}  {name} · {count}", index)
+        if model:
+            keys = {signature.subgraph: signature.key for signature in model.signatures}
+            for index, graph in model.subgraphs.items():
+                name = " ".join(keys.get(index, graph.name).split())[:_LONGEST_NAME] or "subgraph"
+                self.selector.addItem(f"{index}  {name} · {plural(len(graph.ops), 'op')}", index)
         for control in (self.selector, self.back_button):
             control.setVisible(self.selector.count() > 1)
 
@@ -92,10 +84,11 @@ class Stage(QWidget):
         self._zoom_level.setText(f"{zoom:.0%}" if zoom >= 0.01 else "<1%")
         self.fold_button.setEnabled(bool(scene and scene.layout.frames))
         self.unfold_button.setEnabled(bool(scene and scene.has_folded))
+        around = []
         if scene:
             self.minimap.setVisible(not self._has_room_for(scene))
-        around = scene.layout.frames_in(box_of(QRectF(center, center))) if scene else ()
-        self.trail.show_groups([scene.layout.frames[at] for at in around if scene])
+            around = [scene.layout.frames[at] for at in scene.frames_in(QRectF(center, center))]
+        self.trail.show_groups(around)
 
     def _has_room_for(self, scene: Scene) -> bool:
         """Where the view lies does not count, or the minimap would come and go during a drag."""

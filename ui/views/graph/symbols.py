@@ -32,7 +32,8 @@ class Symbol(Enum):
     )
 
     def draw(self, painter: QPainter, at: QPointF, color: QColor | str, width: float = 1.7) -> None:
-        painter.strokePath(_path(self).translated(at), _round_pen(QColor(color), width))
+        pen = QPen(QColor(color), width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin)
+        painter.strokePath(_path(self).translated(at), pen)
 
 
 @cache
@@ -41,10 +42,3 @@ def _path(symbol: Symbol) -> QPainterPath:
     for line in symbol.value:
         path.addPolygon(list(map(QPointF, line[::2], line[1::2])))
     return path
-
-
-def _round_pen(color: QColor, width: float) -> QPen:
-    pen = QPen(color, width)
-    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    return pen

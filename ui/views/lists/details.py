@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from html import escape
+from itertools import islice
 
 from PySide6.QtCore import QEvent, Qt, QTimer, QUrl
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
-from opscope.engine.model import Op, Tensor, TensorId
+from opscope.engine.model import Model, Op, TensorId
 from opscope.inspector.debugger import Snapshot
 from opscope.inspector.graph.op_details import OperandDetails, op_facts, operand, operands, options
 from opscope.inspector.modules import module_of, shorten
@@ -78,7 +79,7 @@ class DetailsPanel(QWidget):
         parts = [_paragraph(f"Cannot run: {fault}.", colours.danger)] if fault else []
         if event and event.plan.note:
             parts.append(_paragraph(event.plan.note, colours.warning))
-        parts.append(self._table(operands(snapshot.model, op, snapshot.resized)))
+        parts.append(self._table(snapshot.model, operands(snapshot.model, op, snapshot.resized)))
         links = [_link(f"subgraph:{n}", f"Show subgraph {n}") for n in op.called_subgraphs]
         if links:
             parts.append(f"<p style='margin:4px 3px 0'>{' &nbsp; '.join(links)}</p>")
@@ -89,16 +90,17 @@ class DetailsPanel(QWidget):
         self.title.setText(model.name)
         self.facts.setText(f"{len(graph.ops):,} ops · {len(graph.tensors):,} tensors")
         ends = [("input", id) for id in graph.inputs] + [("output", id) for id in graph.outputs]
-        return self._table(operand(role, model.tensor(id), snapshot.resized) for role, id in ends)
+        listed = (operand(role, model.tensor(id), snapshot.resized) for role, id in ends)
+        return self._table(model, listed)
 
-    def _table(self, listed: Iterable[OperandDetails]) -> str:
-        rows = [self._row(one) for one, _ in zip(listed, range(_MOST_OPERANDS), strict=False)]
+    def _table(self, model: Model, listed: Iterable[OperandDetails]) -> str:
+        rows = [self._row(model, one) for one in islice(listed, _MOST_OPERANDS)]
         return f"<table width='100%' cellspacing='0' cellpadding='3'>{''.join(rows)}</table>"
 
-    def _row(self, one: OperandDetails) -> str:
+    def _row(self, model: Model, one: OperandDetails) -> str:
         tensor, colours, metrics = one.tensor, theme(), self.text.fontMetrics()
         room = self.width() - _ROLE_WIDTH - metrics.horizontalAdvance(one.summary) - 62
-        name = " ".join(self._name_of(tensor).split())
+        name = " ".join(readable_name(model, tensor).split())
         number = f"t{tensor.id.index} "
         room -= metrics.horizontalAdvance(number)
         label = number + metrics.elidedText(name, Qt.TextElideMode.ElideLeft, room)
@@ -111,10 +113,6 @@ class DetailsPanel(QWidget):
             f"<tr{shade}><td width='{_ROLE_WIDTH}' style='color:{colours.muted}'>{one.role}</td>"
             f"<td>{escape(one.summary)} &nbsp;{link}{detail if one.detail else ''}</td></tr>"
         )
-
-    def _name_of(self, tensor: Tensor) -> str:
-        model = self._bridge.model
-        return readable_name(model, tensor) if model else tensor.name
 
     def _follow_link(self, url: QUrl) -> None:
         numbers, model = list(map(int, url.path().split(":"))), self._bridge.model

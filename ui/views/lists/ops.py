@@ -128,7 +128,7 @@ class OpList(CachedRowsView):
         return self._names[line]
 
     def _word_name(self, line: Member) -> str:
-        """Where room is short, an op's module has the better claim to it than its type."""
+        """An op's module comes before its type, so a narrow column cuts the type first."""
         indent = _INDENT * len(self._way_to(line))
         if isinstance(line, Group):
             return self._fitted(
@@ -243,10 +243,10 @@ class OpList(CachedRowsView):
         line = self.current_row
         if isinstance(line, Group) and line.last_op.id == op:
             return
-        is_listed = op and not self.is_sorted and self._snapshot.model.has(op)
-        for group in (
-            self._outline.folded_around(self._snapshot.model.op(op)) if op and is_listed else ()
-        ):
+        folded = []
+        if op and not self.is_sorted and self._snapshot.model.has(op):
+            folded = self._outline.folded_around(self._snapshot.model.op(op))
+        for group in folded:
             is_input = self._bridge.tensor in self._snapshot.graph.inputs
             if group.last_op.id == op or self._snapshot.moving or is_input:
                 self.select_key(group)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
@@ -12,6 +12,7 @@ from opscope.inspector.debugger.outputs import Output, describe_outputs
 from opscope.inspector.text.columns import Column
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.theme import theme
+from opscope.ui.widgets.cells import Index
 from opscope.ui.widgets.rows import RowsView
 
 
@@ -23,20 +24,14 @@ class _Line(NamedTuple):
     bar: float = 0  # the share of the row's width
 
 
+def _tooltip(line: _Line) -> str:
+    return f"{line.left}\n{line.right}".strip()
+
+
 class OutputsPanel(RowsView):
     def __init__(self, context: WindowContext) -> None:
-        super().__init__(
-            [
-                Column(
-                    "Outputs",
-                    lambda line: line.left,
-                    colour=lambda line: line.colour,
-                    tooltip=_whole,
-                )
-            ],
-            hint="This model has no outputs.",
-            sortable=False,
-        )
+        column = Column("Outputs", lambda line: line.left, tooltip=_tooltip)
+        super().__init__([column], hint="This model has no outputs.", sortable=False)
         self._bridge = context.bridge
         self._moment: object = None
         self.setAccessibleName("Outputs")
@@ -59,10 +54,6 @@ class OutputsPanel(RowsView):
         lines = [line for output in outputs for line in _lines(output, truth)]
         if lines != self.rows:
             self.set_rows(lines)
-
-
-def _whole(line: _Line) -> str:
-    return f"{line.left}\n{line.right}".strip()
 
 
 def _lines(output: Output, truth: int | None) -> list[_Line]:
@@ -96,12 +87,7 @@ class _LineDelegate(QStyledItemDelegate):
         super().__init__(view)
         self._view = view
 
-    def paint(
-        self,
-        painter: QPainter,
-        option: QStyleOptionViewItem,
-        index: QModelIndex | QPersistentModelIndex,
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         line, colours, metrics = self._view.rows[index.row()], theme(), option.fontMetrics
         area, middle = QRectF(option.rect).adjusted(4, 1, -4, -1), Qt.AlignmentFlag.AlignVCenter
         if line.bar:
@@ -114,7 +100,5 @@ class _LineDelegate(QStyledItemDelegate):
         right = metrics.elidedText(line.right, Qt.TextElideMode.ElideRight, int(area.width() * 0.8))
         painter.drawText(area, int(middle | Qt.AlignmentFlag.AlignRight), right)
         room = int(area.width()) - metrics.horizontalAdvance(right) - 8
-        left = metrics.elidedText(
-            " ".join(line.left.split("\n")), Qt.TextElideMode.ElideMiddle, room
-        )
+        left = metrics.elidedText(line.left.replace("\n", " "), Qt.TextElideMode.ElideMiddle, room)
         painter.drawText(area, int(middle), left)

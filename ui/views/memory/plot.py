@@ -51,8 +51,7 @@ class MemoryPlot(Plot):
     def show_memory(self, memory: LiveMemory | None) -> None:
         self.memory = memory if memory and memory.totals else None
         if self.memory:
-            self.legend = [("Alive", "accent"), ("Peak", "danger")]
-            self.legend += [("Current op", "current")]
+            self.legend = [("Alive", "accent"), ("Peak", "danger"), ("Current op", "current")]
             if self.memory.state_bytes:
                 self.legend += [("Variables", "second")]
             self.set_x_span(-0.5, len(self.memory.totals) - 0.5, margin=0.004)
@@ -118,8 +117,8 @@ class MemoryPlot(Plot):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self.memory and event.key() in _STEPS:
-            position = self._clamped((self.selected or 0) + _STEPS[event.key()])
-            self.picked.emit(self.memory.graph.ops[position].id)
+            ops, position = self.memory.graph.ops, (self.selected or 0) + _STEPS[event.key()]
+            self.picked.emit(ops[min(max(position, 0), len(ops) - 1)].id)
         else:
             super().keyPressEvent(event)
 
@@ -128,7 +127,3 @@ class MemoryPlot(Plot):
         assert self.memory
         near = self.places_near(event.position().x(), len(self.memory.totals))
         return max(near, key=self.memory.totals.__getitem__)
-
-    def _clamped(self, position: float) -> int:
-        assert self.memory
-        return min(max(round(position), 0), len(self.memory.totals) - 1)

@@ -32,7 +32,6 @@ class DebugPanel(Panel):
         self.ops = OpList(context, self.measures)
         self.events, self.breakpoints = EventList(context.bridge), BreakpointsPanel(context)
         self.result = ResultPane(context)
-        self.outputs = self.result.outputs
         self.details, self.tensor = DetailsPanel(context), TensorPanel(context.bridge)
         self.lists = QTabWidget()
         self.lists.addTab(self.ops, "Ops")
