@@ -93,6 +93,14 @@ class Operand:
             wanted = " or ".join(map(str, ranks))
             raise KernelError(f"{self} must have {wanted} dimensions")
 
+    def expect_min_rank(self, rank: int) -> None:
+        if self.rank < rank:
+            raise KernelError(f"{self} must have at least {plural(rank, 'dimension')}")
+
+    def expect_size(self, count: int) -> None:
+        if self.size != count:
+            raise KernelError(f"{self} must hold {plural(count, 'value')}")
+
     def axis(self, axis: int, *, extra: int = 0) -> int:
         """A checked, non-negative axis. `extra` counts the dimensions that the op adds."""
         rank = self.rank + extra
@@ -174,6 +182,12 @@ def expect_same_type(first: Operand, *others: Operand) -> None:
     for other in others:
         if other.type != first.type:
             raise KernelError(f"{first} and {other} must have the same type")
+
+
+def expect_same_shape(first: Operand, *others: Operand) -> None:
+    for other in others:
+        if other.shape != first.shape:
+            raise KernelError(f"{first} and {other} must have the same shape")
 
 
 def broadcast_shape(*operands: Operand) -> Shape:

@@ -4,10 +4,9 @@ from math import prod
 
 import numpy as np
 
-from opscope.engine.errors import KernelError
 from opscope.engine.kernels.kernel import FLOAT, Kernel, Plan
 from opscope.engine.kernels.movement.operands import in_range, moved_inputs, possible_shape
-from opscope.engine.kernels.view import Operand, OpView
+from opscope.engine.kernels.view import Operand, OpView, expect_same_shape
 from opscope.engine.model import Array
 
 from .options import CustomOptions
@@ -54,8 +53,7 @@ def _prepare(op: OpView) -> Plan:
     x, indices = moved_inputs(op, 2)
     x.expect_rank(4)
     indices.expect_type("int32", "float32")
-    if indices.shape != x.shape:
-        raise KernelError(f"{x} and {indices} must have the same shape")
+    expect_same_shape(x, indices)
     planner = _at_flat_indices if indices.type == "int32" else _at_window_indices
     return planner(x, CustomOptions(op))
 

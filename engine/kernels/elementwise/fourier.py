@@ -15,8 +15,7 @@ def _prepare_rfft2d(op: OpView) -> Plan:
     x, lengths = op.expect_inputs(2)
     lengths.expect_type("int32")
     op.output.expect_type("complex64")
-    if x.rank < 2:
-        raise KernelError(f"{x} must have at least two dimensions")
+    x.expect_min_rank(2)
     if lengths.shape != (2,) or any(n < 1 or n & n - 1 for n in lengths.value.tolist()):
         raise KernelError(f"{lengths.tensor.label} must hold two powers of two")
     height, width = lengths.value.tolist()

@@ -9,7 +9,7 @@ from opscope.engine.kernels.transcendental import inverse_root
 from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Array
 
-from .plans import alike_inputs, expect_rows
+from .plans import alike_inputs
 from .staged import centred, expect_quantization, rescale_from, staged_plan
 
 _SMALLEST_NORM = 1e-6
@@ -22,7 +22,7 @@ def _float_l2(x: Array) -> Array:
 
 def _prepare_l2(op: OpView) -> Plan:
     (x,) = alike_inputs(op, 1)
-    expect_rows(x)
+    x.expect_min_rank(1)
     if op.op.activation != "NONE":
         raise KernelError(f"it cannot have the activation {op.op.activation}")
     if x.type.is_float:

@@ -26,11 +26,6 @@ def alike_inputs(op: OpView, count: int) -> tuple[Operand, ...]:
     return inputs
 
 
-def expect_rows(x: Operand) -> None:
-    if not x.rank:
-        raise KernelError(f"{x} must have at least one dimension")
-
-
 def fused_plan(op: OpView, function: Callable[[Array, Array], Array]) -> Plan:
     """An unquantized binary op and its activation. Even NONE clamps to the finite range."""
     a, b = alike_inputs(op, 2)

@@ -20,7 +20,7 @@ from opscope.engine.kernels.transcendental import (
 from opscope.engine.kernels.view import OpView, expect_same_type
 from opscope.engine.model import Array
 
-from .plans import alike_inputs, expect_rows
+from .plans import alike_inputs
 from .staged import expect_quantization, rescale_by, staged_plan
 from .tables import in_double, interpolate, knots
 
@@ -53,7 +53,7 @@ class _Exponentials:
 
 def _prepare_softmax(op: OpView) -> Plan:
     (x,), output, beta = op.expect_inputs(1), op.output, op.options["beta"]
-    expect_rows(x)
+    x.expect_min_rank(1)
     if x.type.bits == 8:
         output.expect_type(x.type, "int16")
     else:
@@ -120,7 +120,7 @@ def _float_log_softmax(x: Array) -> Array:
 
 def _prepare_log_softmax(op: OpView) -> Plan:
     (x,) = alike_inputs(op, 1)
-    expect_rows(x)
+    x.expect_min_rank(1)
     if x.type.is_float:
         return Plan((x.shape,), _float_log_softmax)
     lowest, highest = x.type.bounds

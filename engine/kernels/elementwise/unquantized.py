@@ -5,10 +5,9 @@ from functools import partial, reduce
 
 import numpy as np
 
-from opscope.engine.errors import KernelError
 from opscope.engine.kernels.kernel import Kernel, Plan, element_types
 from opscope.engine.kernels.requantize import float_limits
-from opscope.engine.kernels.view import OpView, broadcast_shape, expect_same_type
+from opscope.engine.kernels.view import OpView, broadcast_shape, expect_same_shape, expect_same_type
 from opscope.engine.model import Array
 
 from .plans import alike_inputs, refusing
@@ -37,9 +36,7 @@ def _prepare_pow(op: OpView) -> Plan:
 def _prepare_add_n(op: OpView) -> Plan:
     first, *others = op.all_inputs()
     expect_same_type(first, *others, op.output)
-    for other in others:
-        if other.shape != first.shape:
-            raise KernelError(f"{first} and {other} must have the same shape")
+    expect_same_shape(first, *others)
 
     def add(a: Array, b: Array) -> Array:
         total = np.asarray(a + b)

@@ -27,9 +27,8 @@ def _oriented(matrices: Array, adjoint: bool) -> Array:
 def _layer(op: OpView) -> Layer:
     a, b = op.expect_inputs(2)
     adjoint_a, adjoint_b = op.options["adj_x"], op.options["adj_y"]
-    for operand in a, b:
-        if operand.rank < 2:
-            raise KernelError(f"{operand} must have at least 2 dimensions")
+    a.expect_min_rank(2)
+    b.expect_min_rank(2)
     rows, depth = a.shape[-2:][:: -1 if adjoint_a else 1]
     other_depth, columns = b.shape[-2:][:: -1 if adjoint_b else 1]
     if depth != other_depth:

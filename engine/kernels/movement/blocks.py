@@ -8,7 +8,7 @@ from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.view import Operand, OpView
 from opscope.engine.model import Array, Shape
 
-from .operands import expect_min_rank, integers, moved_inputs, pairs, possible_shape
+from .operands import integers, moved_inputs, pairs, possible_shape
 from .pad import interior, padded_shape, placed, real_zero
 
 
@@ -51,7 +51,7 @@ def _blocks_and_margins(op: OpView) -> tuple[Operand, Shape, list[tuple[int, int
     """The input, the block's size along each spatial axis, and the margins of all axes."""
     x, block_shape, margins = moved_inputs(op, 3)
     block = integers(block_shape)
-    expect_min_rank(x, len(block) + 1)
+    x.expect_min_rank(len(block) + 1)
     if min(block, default=0) < 1:
         raise KernelError(f"its block shape {list(block)} must be positive")
     return x, block, [(0, 0), *pairs(margins, len(block)), *[(0, 0)] * (x.rank - len(block) - 1)]

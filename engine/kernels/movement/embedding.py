@@ -10,7 +10,7 @@ from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.model import Array, BlockQuantization
 
-from .operands import expect_min_rank, in_range, resized
+from .operands import in_range, resized
 
 _Dequantize: TypeAlias = Callable[[Array, Array], Array]  # from ids and the table to real rows
 
@@ -44,7 +44,7 @@ def _prepare(op: OpView) -> Plan:
     ids, table = op.expect_inputs(2)
     ids.expect_type("int32")
     ids.expect_rank(1)
-    expect_min_rank(table, 2)
+    table.expect_min_rank(2)
     shape = resized(table.shape, 0, ids.size)
 
     if not (table.type.is_integer and op.output.type == "float32"):

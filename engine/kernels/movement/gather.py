@@ -10,7 +10,7 @@ from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.model import Array
 from opscope.engine.words import plural
 
-from .operands import INDEX_TYPES, expect_min_rank, in_range, moved_inputs, possible_shape, resized
+from .operands import INDEX_TYPES, in_range, moved_inputs, possible_shape, resized
 
 
 def _prepare_gather(op: OpView) -> Plan:
@@ -38,7 +38,7 @@ def _prepare_gather(op: OpView) -> Plan:
 def index_depth(indices: Operand, rank: int) -> int:
     """How many leading axes each row of `indices` addresses."""
     indices.expect_type("int16", *INDEX_TYPES)
-    expect_min_rank(indices, 1)
+    indices.expect_min_rank(1)
     if indices.shape[-1] > rank:
         raise KernelError(f"the rows of {indices} are too long for {plural(rank, 'dimension')}")
     return indices.shape[-1]

@@ -9,7 +9,7 @@ from opscope.engine.errors import KernelError
 from opscope.engine.kernels.fixed_point import round_away
 from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.requantize import Clamp, Stages
-from opscope.engine.kernels.view import Operand, OpView, expect_same_type
+from opscope.engine.kernels.view import Operand, OpView, expect_same_shape, expect_same_type
 from opscope.engine.model import Array
 from opscope.engine.words import plural
 
@@ -71,9 +71,7 @@ def _prepare_pack(op: OpView) -> Plan:
         raise KernelError(f"its values_count is {count}, but it has {plural(len(parts), 'input')}")
     expect_same_type(*parts, op.output)
     expect_same_quantization(op.output, *parts)
-    for part in parts:
-        if part.shape != first.shape:
-            raise KernelError(f"{first} and {part} must have the same shape")
+    expect_same_shape(*parts)
     axis = first.axis(op.options["axis"], extra=1)
     shape = possible_shape((*first.shape[:axis], count, *first.shape[axis:]))
     return Plan((shape,), lambda *values: np.stack(values, axis))

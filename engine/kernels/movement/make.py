@@ -9,7 +9,7 @@ from opscope.engine.kernels.kernel import Kernel, Plan, element_types
 from opscope.engine.kernels.view import OpView, expect_same_type
 from opscope.engine.model import Array
 
-from .operands import INDEX_TYPES, expect_size, integer, moved_inputs, possible_shape, shape_in
+from .operands import INDEX_TYPES, integer, moved_inputs, possible_shape, shape_in
 
 
 def _giving(op: OpView, numbers: int | tuple[int, ...]) -> Plan:
@@ -37,7 +37,7 @@ def _prepare_broadcast_args(op: OpView) -> Plan:
 def _prepare_fill(op: OpView) -> Plan:
     sizes, value = op.expect_inputs(2)
     expect_same_type(value, op.output)
-    expect_size(value, 1)
+    value.expect_size(1)
     shape = shape_in(sizes)
     return Plan((shape,), lambda _, value: np.full(shape, value.reshape(())))
 
@@ -61,7 +61,7 @@ def _prepare_range(op: OpView) -> Plan:
     operands = op.expect_inputs(3)
     expect_same_type(*operands, op.output)
     for operand in operands:
-        expect_size(operand, 1)
+        operand.expect_size(1)
     start, limit, delta = (operand.value.reshape(()) for operand in operands)
     shape = possible_shape([_range_length(start, limit, delta)])
 
@@ -78,8 +78,8 @@ def _prepare_one_hot(op: OpView) -> Plan:
     indices, classes, on, off = op.expect_inputs(4)
     indices.expect_type(*INDEX_TYPES)
     expect_same_type(on, off, op.output)
-    expect_size(on, 1)
-    expect_size(off, 1)
+    on.expect_size(1)
+    off.expect_size(1)
     axis, depth = indices.axis(op.options["axis"], extra=1), integer(classes)
     shape = possible_shape((*indices.shape[:axis], depth, *indices.shape[axis:]))
 

@@ -7,7 +7,6 @@ from opscope.engine.errors import KernelError
 from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.limits import MAX_RANK
 from opscope.engine.model import Array, Shape
-from opscope.engine.words import plural
 
 INDEX_TYPES = ("int32", "int64")
 
@@ -19,16 +18,6 @@ def moved_inputs(op: OpView, count: int, *, optional: int = 0) -> tuple[Operand,
     return inputs
 
 
-def expect_size(operand: Operand, count: int) -> None:
-    if operand.size != count:
-        raise KernelError(f"{operand} must hold {plural(count, 'value')}")
-
-
-def expect_min_rank(operand: Operand, rank: int) -> None:
-    if operand.rank < rank:
-        raise KernelError(f"{operand} must have at least {plural(rank, 'dimension')}")
-
-
 def expect_same_quantization(first: Operand, *others: Operand) -> None:
     for other in others:
         if first.is_quantized and other.is_quantized and first.quantization != other.quantization:
@@ -38,7 +27,7 @@ def expect_same_quantization(first: Operand, *others: Operand) -> None:
 def integers(operand: Operand, count: int | None = None) -> tuple[int, ...]:
     operand.expect_type("int8", "int16", *INDEX_TYPES)
     if count is not None:
-        expect_size(operand, count)
+        operand.expect_size(count)
     return tuple(operand.value.ravel().tolist())
 
 

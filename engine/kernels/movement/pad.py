@@ -12,7 +12,6 @@ from opscope.engine.words import plural
 
 from .operands import (
     expect_same_quantization,
-    expect_size,
     integers,
     moved_inputs,
     pairs,
@@ -49,7 +48,7 @@ def _prepare_pad(op: OpView) -> Plan:
     x, paddings = moved_inputs(op, 2, optional=1)
     if given := op.optional_input(2):
         expect_same_type(x, given)
-        expect_size(given, 1)
+        given.expect_size(1)
         expect_same_quantization(op.output, given)
     amounts, zero = pairs(paddings, x.rank), real_zero(op.output)
     shape, box = padded_shape(x.shape, amounts), interior(x.shape, amounts)
@@ -78,7 +77,7 @@ def _prepare_mirror_pad(op: OpView) -> Plan:
 def _prepare_dilate(op: OpView) -> Plan:
     x, dilations, filler = moved_inputs(op, 3)
     expect_same_type(x, filler)
-    expect_size(filler, 1)
+    filler.expect_size(1)
     steps = integers(dilations, x.rank)
     if min(steps, default=1) < 1:
         raise KernelError(f"its dilations {list(steps)} must be positive")

@@ -7,7 +7,7 @@ from opscope.engine.kernels.kernel import Kernel, Plan, Results, element_types
 from opscope.engine.kernels.view import OpView, expect_same_type
 from opscope.engine.model import Array
 
-from .operands import INDEX_TYPES, expect_min_rank, integer, resized
+from .operands import INDEX_TYPES, integer, resized
 
 
 def descending_order(values: Array) -> Array:
@@ -19,7 +19,7 @@ def _prepare_top_k(op: OpView) -> Plan:
     (x, wanted), (values, indices) = op.expect_inputs(2), op.expect_outputs(2)
     expect_same_type(x, values)
     indices.expect_type("int16", *INDEX_TYPES)
-    expect_min_rank(x, 1)
+    x.expect_min_rank(1)
     if not 0 <= (count := integer(wanted)) <= x.shape[-1]:
         raise KernelError(f"the rows of {x} have no top {count}")
 

@@ -7,7 +7,7 @@ from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Array
 
-from .operands import INDEX_TYPES, expect_size, integers, moved_inputs, possible_shape, shape_in
+from .operands import INDEX_TYPES, integers, moved_inputs, possible_shape, shape_in
 
 
 def _prepare_transpose(op: OpView) -> Plan:
@@ -32,7 +32,7 @@ def _prepare_reverse_sequence(op: OpView) -> Plan:
     if batch == time:
         raise KernelError(f"its batch_dim and seq_dim are both {batch}")
     lengths.expect_type(*INDEX_TYPES)
-    expect_size(lengths, x.shape[batch])
+    lengths.expect_size(x.shape[batch])
 
     def compute(x: Array, lengths: Array) -> Array:
         steps, ends = np.arange(x.shape[time]), lengths.reshape(-1, 1)

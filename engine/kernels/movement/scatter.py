@@ -13,8 +13,6 @@ from opscope.engine.model import Array, Shape
 from .gather import flat_positions, index_depth
 from .operands import (
     INDEX_TYPES,
-    expect_min_rank,
-    expect_size,
     in_range,
     integer,
     moved_inputs,
@@ -44,7 +42,7 @@ def _prepare_sparse_to_dense(op: OpView) -> Plan:
     expect_same_type(values, default, op.output)
     indices.expect_type(*INDEX_TYPES)
     indices.expect_rank(0, 1, 2)
-    expect_size(default, 1)
+    default.expect_size(1)
     shape, (count, depth, *_) = shape_in(sizes), (*indices.shape, 1, 1)
     if depth != len(shape) or values.shape not in ((), (count,)):
         raise KernelError(f"{indices} does not fit {values} and the shape {list(shape)}")
@@ -101,7 +99,7 @@ def _with_diagonal(matrices: Array, diagonal: Array) -> Array:
 
 def _prepare_matrix_diag(op: OpView) -> Plan:
     (x,) = moved_inputs(op, 1)
-    expect_min_rank(x, 1)
+    x.expect_min_rank(1)
     shape = possible_shape((*x.shape, x.shape[-1]))
     return Plan((shape,), lambda x: _with_diagonal(np.zeros(shape, x.dtype), x))
 
@@ -109,7 +107,7 @@ def _prepare_matrix_diag(op: OpView) -> Plan:
 def _prepare_matrix_set_diag(op: OpView) -> Plan:
     x, diagonal = moved_inputs(op, 2)
     expect_same_type(x, diagonal)
-    expect_min_rank(x, 2)
+    x.expect_min_rank(2)
     if diagonal.shape != (*x.shape[:-2], min(x.shape[-2:])):
         raise KernelError(f"{diagonal} is not the size of the diagonal of {x}")
     return Plan((x.shape,), lambda x, diagonal: _with_diagonal(x.copy(), diagonal))

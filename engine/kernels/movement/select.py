@@ -7,7 +7,13 @@ import numpy as np
 
 from opscope.engine.errors import KernelError
 from opscope.engine.kernels.kernel import Kernel, Plan
-from opscope.engine.kernels.view import Operand, OpView, broadcast_shape, expect_same_type
+from opscope.engine.kernels.view import (
+    Operand,
+    OpView,
+    broadcast_shape,
+    expect_same_shape,
+    expect_same_type,
+)
 from opscope.engine.model import Array
 
 
@@ -22,8 +28,7 @@ def _prepare_select(planner: Callable[..., Plan], op: OpView) -> Plan:
 
 
 def _from_first_axis(condition: Operand, a: Operand, b: Operand) -> Plan:
-    if a.shape != b.shape:
-        raise KernelError(f"{a} and {b} must have the same shape")
+    expect_same_shape(a, b)
     if condition.shape not in ((), a.shape[:1], a.shape):
         raise KernelError(f"{condition} must be a scalar, or match {a} or its first axis")
     leading = condition.shape + (1,) * (a.rank - condition.rank)

@@ -10,7 +10,7 @@ from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.model import Array, Shape
 
-from .operands import INDEX_TYPES, expect_size, integers, moved_inputs, possible_shape
+from .operands import INDEX_TYPES, integers, moved_inputs, possible_shape
 
 _EMPTY_ELLIPSIS = (
     "The ellipsis stands for no axis. Unlike TensorFlow, LiteRT gives it one all the same, "
@@ -98,7 +98,7 @@ def _prepare_update(op: OpView) -> Plan:
     x, update, begin = moved_inputs(op, 3)
     expect_same_type(x, update)
     begin.expect_type(*INDEX_TYPES)
-    expect_size(begin, x.rank)
+    begin.expect_size(x.rank)
     if update.rank != x.rank or np.greater(update.shape, x.shape).any():
         raise KernelError(f"{update} does not fit in {x}")
 

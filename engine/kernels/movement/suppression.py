@@ -11,7 +11,7 @@ from opscope.engine.kernels.kernel import FLOAT, Kernel, Plan, Results
 from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Array
 
-from .operands import expect_size, integer, possible_shape
+from .operands import integer, possible_shape
 
 
 def overlap(box: Array, others: Array) -> Array:
@@ -69,7 +69,7 @@ def _prepare(soft: bool, op: OpView) -> Plan:
     for operand in (scores, *settings):
         operand.expect_type("float32")
     for operand in settings:
-        expect_size(operand, 1)
+        operand.expect_size(1)
     if scores.rank != 1 or boxes.shape != (scores.size, 4):
         raise KernelError(f"{boxes} must hold four numbers for each of {scores}")
     shape = possible_shape([integer(wanted)])

@@ -4,7 +4,7 @@ import numpy as np
 
 from opscope.engine.errors import KernelError
 from opscope.engine.kernels.kernel import Kernel, Plan
-from opscope.engine.kernels.view import Operand, OpView, expect_same_type
+from opscope.engine.kernels.view import Operand, OpView, expect_same_shape, expect_same_type
 from opscope.engine.model import Array
 
 from .variables import RESOURCE, handle_plan
@@ -22,8 +22,7 @@ def _check_types(keys: Operand, values: Operand) -> None:
 def _prepare_import(op: OpView) -> Plan:
     _, keys, values = op.expect_inputs(3)
     _check_types(keys, values)
-    if keys.shape != values.shape:
-        raise KernelError(f"{keys} and {values} must have the same shape")
+    expect_same_shape(keys, values)
 
     def compute(table: Array | None, keys: Array, values: Array) -> Array:
         if table is not None:

@@ -84,7 +84,7 @@ ROW = Spec("int8", (3,), 0.1)
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        (case("SOFTMAX", [Spec("float32")]), "at least one dimension"),
+        (case("SOFTMAX", [Spec("float32")]), "at least 1 dimension"),
         (case("SOFTMAX", [ROW], Spec("int8", (), 2**-8), beta=1), "the zero point -128"),
         (case("SOFTMAX", [ROW], ROW, beta=-1), "its beta is -1"),
         (case("LOG_SOFTMAX", [ROW], ROW), "the scale 1/16"),
