@@ -104,10 +104,10 @@ def returning(results: Results) -> Plan:
     return Plan(tuple(result.shape for result in results), lambda *_: pending.pop())
 
 
-def _prepare(op: OpView) -> Plan:
+def _refuse_to_prepare(op: OpView) -> Plan:
     raise KernelError("only the interpreter can run its subgraphs")
 
 
 CONTROL_FLOW = KernelTable(
-    Kernel(name, _prepare, backend="interpreter") for name in sorted(CONTROL_FLOW_OPS)
+    Kernel(name, _refuse_to_prepare, backend="interpreter") for name in sorted(CONTROL_FLOW_OPS)
 )

@@ -145,12 +145,12 @@ def _unimplemented_quantization(op: OpView) -> str | None:
             return f"the {tensor.blocks.field} of {tensor.label}"
         if _has_zero_point(operand) and not _takes_zero_point(op, position, operand):
             return f"the zero_point of {tensor.label}"
-    weights = op.optional_input(1)
+    weights = op.optional_input(1) if op.op.code in INT8_LAYERS else None
     quantization = weights.tensor.quantization if weights and weights.is_quantized else None
     if weights and quantization and quantization.per_axis and not weights.tensor.blocks:
-        axis = _channel_axis(op, weights)
+        axis = channel_axis(op.op, weights.rank)
         # With a count that does not fit the channels the op is malformed, which `prepare` says.
-        fits = axis is not None and weights.shape[axis : axis + 1] == (quantization.scales.size,)
+        fits = weights.shape[axis : axis + 1] == (quantization.scales.size,)
         if fits and axis != quantization.axis:
             return f"the quantized_dimension {quantization.axis} of {weights.tensor.label}"
     return None
@@ -184,7 +184,3 @@ def _takes_zero_point(op: OpView, position: int, operand: Operand) -> bool:
     if code == "CONV_2D" and op.output.type in ("int8", "int16"):
         return op.arithmetic == Arithmetic.TFLM  # LiteRT refuses it
     return True
-
-
-def _channel_axis(op: OpView, weights: Operand) -> int | None:
-    return channel_axis(op.op, weights.rank) if op.op.code in INT8_LAYERS else None

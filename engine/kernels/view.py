@@ -64,9 +64,8 @@ class Operand:
         quantization = self.tensor.quantization
         if quantization is None:
             raise KernelError(f"{self.tensor.label} is {self.type} but has no scale")
-        unusable = quantization.scales[
-            ~np.isfinite(quantization.scales) | (quantization.scales < 0)
-        ]
+        scales = quantization.scales
+        unusable = scales[~np.isfinite(scales) | (scales < 0)]
         if unusable.size:
             raise KernelError(f"{self.tensor.label} has the scale {unusable[0]}")
         return quantization

@@ -48,7 +48,9 @@ def micro_only_kernels(limits: Limits) -> list[Kernel]:
 
 
 def _kernel(limits: Limits) -> partial[Kernel]:
-    return partial(Kernel, prepare=partial(_prepare, limits), declines=_declines, backend=BACKEND)
+    return partial(
+        Kernel, prepare=partial(_prepare_in_micro, limits), declines=_declines, backend=BACKEND
+    )
 
 
 def lacks_kernel(error: ToolError) -> bool:
@@ -69,7 +71,7 @@ def _declines(op: OpView) -> str | None:
     return resource_reason(op, MICRO)
 
 
-def _prepare(limits: Limits, op: OpView) -> Plan:
+def _prepare_in_micro(limits: Limits, op: OpView) -> Plan:
     if not MICRO.is_installed:
         raise KernelError(_NOT_INSTALLED)
     for operand in filter(None, op.inputs):

@@ -54,12 +54,12 @@ def _windows_from_vectors(op: OpView, options: CustomOptions) -> tuple[Windows, 
     filter, strides = options.window("ksize"), options.window("strides")
 
     def read(step: int, shape: tuple[int, ...]) -> Windows:
+        """A `step` of 1 takes the height first, and -1 the width."""
         return Windows.of(shape, filter[::step], strides[::step], options.padding)
 
     def fits(step: int) -> bool:
-        return (
-            x.tensor.shape[3:] != () and read(step, x.tensor.shape).output_shape(0)[1:3] == stored
-        )
+        declared = x.tensor.shape
+        return len(declared) >= 4 and read(step, declared).output_shape(0)[1:3] == stored
 
     step, why = -1 if op.op.name == _WIDTH_FIRST else 1, "as is usual for this spelling of the op"
     if filter == filter[::-1] and strides == strides[::-1]:

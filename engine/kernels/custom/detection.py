@@ -92,7 +92,7 @@ def _check_operands(op: OpView, classes: int) -> tuple[Operand, ...]:
     return operands
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_detection(op: OpView) -> Plan:
     options = CustomOptions(op)
     selection, classes = _Selection.of(options), options.positive("num_classes")
     quantizations = [
@@ -112,18 +112,16 @@ def _prepare(op: OpView) -> Plan:
         boxes = _decoded_boxes(offsets[0], anchors, scales)
         scores = scores[0, :, -classes:]  # a spare first column is the background
         found = select(boxes, scores)
-        results = corners, labels, confidences, count = tuple(
-            np.zeros(s, np.float32) for s in shapes
-        )
+        corners, labels, confidences, count = (np.zeros(shape, np.float32) for shape in shapes)
         corners[0, found.rows] = boxes[found.boxes]
         labels[0, found.rows] = found.classes
         confidences[0, found.rows] = scores[found.boxes, found.classes]
         count[0] = found.detections
-        return results
+        return corners, labels, confidences, count
 
     return Plan(shapes, compute)
 
 
 _REMARK = "rows past the last detection are 0; LiteRT may leave them unwritten"
 
-KERNELS = (Kernel("TFLite_Detection_PostProcess", _prepare, _TYPES, remark=_REMARK),)
+KERNELS = (Kernel("TFLite_Detection_PostProcess", _prepare_detection, _TYPES, remark=_REMARK),)

@@ -23,7 +23,7 @@ def _output_size(size: int, taps: int, stride: int, padding: str) -> int:
     return stride * (size - 1) + taps - cropped
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_transposed_bias(op: OpView) -> Plan:
     x, weights, _ = op.expect_inputs(3)
     x.expect_rank(4)
     weights.expect_rank(4)
@@ -50,4 +50,6 @@ def _prepare(op: OpView) -> Plan:
     return replace(plan, note=note)
 
 
-KERNELS = (Kernel("Convolution2DTransposeBias", _prepare, FLOAT, remark="MediaPipe's"),)
+KERNELS = (
+    Kernel("Convolution2DTransposeBias", _prepare_transposed_bias, FLOAT, remark="MediaPipe's"),
+)

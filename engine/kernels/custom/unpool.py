@@ -49,7 +49,7 @@ def _at_window_indices(x: Operand, options: CustomOptions) -> Plan:
     return Plan((shape,), compute)
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_unpool(op: OpView) -> Plan:
     x, indices = moved_inputs(op, 2)
     x.expect_rank(4)
     indices.expect_type("int32", "float32")
@@ -60,4 +60,4 @@ def _prepare(op: OpView) -> Plan:
 
 _REMARK = "LiteRT's with int32 indices, MediaPipe's with float32 ones"
 
-KERNELS = (Kernel("MaxUnpooling2D", _prepare, FLOAT, remark=_REMARK),)
+KERNELS = (Kernel("MaxUnpooling2D", _prepare_unpool, FLOAT, remark=_REMARK),)

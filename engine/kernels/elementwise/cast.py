@@ -27,7 +27,7 @@ def _cast(source: ElementType, target: ElementType, x: Array) -> Array:
     return np.where(fits, np.where(fits, x, 0).clip(min=lowest).astype(target.dtype), highest)
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_cast(op: OpView) -> Plan:
     (x,) = op.expect_inputs(1)
     return conversion_plan(op, Plan((x.shape,), partial(_cast, x.type, op.output.type)))
 
@@ -37,4 +37,4 @@ def _declines(op: OpView) -> str | None:
     return f"the numpy kernel does not give {unknown[0]}" if unknown else None
 
 
-KERNELS = (Kernel("CAST", _prepare, _TYPES, declines=_declines),)
+KERNELS = (Kernel("CAST", _prepare_cast, _TYPES, declines=_declines),)

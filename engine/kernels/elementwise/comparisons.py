@@ -12,7 +12,7 @@ from opscope.engine.model import Array
 from .staged import centred, rescale_by
 
 
-def _prepare(compare: np.ufunc, op: OpView) -> Plan:
+def _prepare_comparison(compare: np.ufunc, op: OpView) -> Plan:
     a, b = op.expect_inputs(2)
     expect_same_type(a, b)
     op.output.expect_type("bool")
@@ -35,10 +35,10 @@ _ORDERED = element_types("float32 float16 uint8 int8 int16 int32 int64")
 _ALL = (*_ORDERED, *element_types("bool string"))
 
 KERNELS = (
-    Kernel("EQUAL", partial(_prepare, np.equal), _ALL),
-    Kernel("NOT_EQUAL", partial(_prepare, np.not_equal), _ALL),
-    Kernel("LESS", partial(_prepare, np.less), _ORDERED),
-    Kernel("LESS_EQUAL", partial(_prepare, np.less_equal), _ORDERED),
-    Kernel("GREATER", partial(_prepare, np.greater), _ORDERED),
-    Kernel("GREATER_EQUAL", partial(_prepare, np.greater_equal), _ORDERED),
+    Kernel("EQUAL", partial(_prepare_comparison, np.equal), _ALL),
+    Kernel("NOT_EQUAL", partial(_prepare_comparison, np.not_equal), _ALL),
+    Kernel("LESS", partial(_prepare_comparison, np.less), _ORDERED),
+    Kernel("LESS_EQUAL", partial(_prepare_comparison, np.less_equal), _ORDERED),
+    Kernel("GREATER", partial(_prepare_comparison, np.greater), _ORDERED),
+    Kernel("GREATER_EQUAL", partial(_prepare_comparison, np.greater_equal), _ORDERED),
 )

@@ -9,7 +9,7 @@ from opscope.engine.kernels.view import OpView, broadcast_shape, expect_same_typ
 from opscope.engine.model import Array
 
 
-def _prepare(first_wins: np.ufunc, op: OpView) -> Plan:
+def _prepare_extreme(first_wins: np.ufunc, op: OpView) -> Plan:
     a, b = op.expect_inputs(2)
     expect_same_type(a, b, op.output)
 
@@ -23,6 +23,6 @@ def _prepare(first_wins: np.ufunc, op: OpView) -> Plan:
 _TYPES = element_types("float32 float16 uint8 int8 int16 int32 int64")
 
 KERNELS = (
-    Kernel("MAXIMUM", partial(_prepare, np.greater), _TYPES),
-    Kernel("MINIMUM", partial(_prepare, np.less), _TYPES),
+    Kernel("MAXIMUM", partial(_prepare_extreme, np.greater), _TYPES),
+    Kernel("MINIMUM", partial(_prepare_extreme, np.less), _TYPES),
 )

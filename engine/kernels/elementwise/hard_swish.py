@@ -13,7 +13,7 @@ from .plans import alike_inputs
 from .staged import mapping_plan, rescale_by
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_hard_swish(op: OpView) -> Plan:
     (x,) = alike_inputs(op, 1)
     if x.type.is_float:
         return Plan((x.shape,), lambda x: x * (x + 3).clip(0, 6) / 6)
@@ -41,4 +41,4 @@ def _prepare(op: OpView) -> Plan:
     return mapping_plan(op, swish)
 
 
-KERNELS = (Kernel("HARD_SWISH", _prepare, element_types("float32 uint8 int8")),)
+KERNELS = (Kernel("HARD_SWISH", _prepare_hard_swish, element_types("float32 uint8 int8")),)

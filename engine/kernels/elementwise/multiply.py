@@ -14,7 +14,7 @@ from .plans import fused_plan
 from .staged import pointwise_plan, rescale_by
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_mul(op: OpView) -> Plan:
     a, b = op.expect_inputs(2)
     if not op.output.is_quantized or a.type.bits > 16:
         return fused_plan(op, np.multiply)
@@ -42,4 +42,4 @@ def _narrowing_plan(op: OpView) -> Plan:
 
 _TYPES = element_types("float32 float16 uint8 int8 int16 int32 uint32 int64 complex64")
 
-KERNELS = (Kernel("MUL", _prepare, _TYPES),)
+KERNELS = (Kernel("MUL", _prepare_mul, _TYPES),)

@@ -37,10 +37,7 @@ def _prepare_quantize(op: OpView) -> Plan:
 
 def _from_float_plan(x: Operand, output: Operand) -> Plan:
     scales, zero_points = _fitting_quantization(output, x).broadcast(x.rank)
-    zero_points, clamp = (
-        zero_points.astype(np.int32),
-        Clamp(output.type.bounds, (-np.inf, np.inf), output.dtype),
-    )
+    zero_points, clamp = zero_points.astype(np.int32), Clamp.of(output)
     lowest, highest = map(np.int32, output.type.bounds)
 
     def unclamped(x: Array) -> Array:
@@ -78,11 +75,8 @@ def _prepare_densify(op: OpView) -> Plan:
 
 def _prepare_fake_quant(op: OpView) -> Plan:
     (x,) = alike_inputs(op, 1)
-    low, high, bits = (
-        np.float32(op.options["min"]),
-        np.float32(op.options["max"]),
-        op.options["num_bits"],
-    )
+    low, high = np.float32(op.options["min"]), np.float32(op.options["max"])
+    bits = op.options["num_bits"]
     if op.options["narrow_range"]:
         raise KernelError("narrow_range is for weights, and cannot be used at run time")
     if not (low <= 0 <= high and low < high and 0 < bits < 32):

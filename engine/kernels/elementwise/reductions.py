@@ -77,10 +77,8 @@ def _prepare_mean(op: OpView) -> Plan:
 def _quantized_sum_plan(op: OpView, reduction: Reduction, rescale: Rescale) -> Plan:
     if not reduction.count:
         return _zeros_plan(reduction)
-    offset, requantize = (
-        reduction.x.zero_point * reduction.count,
-        Requantizer.of(rescale, op.output),
-    )
+    offset = reduction.x.zero_point * reduction.count
+    requantize = Requantizer.of(rescale, op.output)
 
     def stages(x: Array, _: Array) -> Stages:
         return requantize.stages(reduction.apply(np.add, x, dtype=np.int64) - offset)

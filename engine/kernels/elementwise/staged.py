@@ -73,9 +73,8 @@ def pointwise_plan(op: OpView, stages: Callable[..., Stages]) -> Plan:
 
     if len(inputs) == 2:
         return Plan((shape,), look_up_pair, stages)
-    return Plan(
-        (shape,), translate if widths[0] == op.output.dtype.itemsize == 1 else look_up, stages
-    )
+    is_byte_to_byte = widths[0] == op.output.dtype.itemsize == 1
+    return Plan((shape,), translate if is_byte_to_byte else look_up, stages)
 
 
 def mapping_plan(op: OpView, function: Callable[[Array], Array]) -> Plan:

@@ -85,8 +85,5 @@ def knots(
 def interpolate(table: Array, stored: Array) -> Array:
     index = 256 + (stored >> 7)
     slope = (table[index + 1] - table[index]).astype(np.int16)  # wraps, as in C
-    return (
-        np.asarray(table[index] + (slope * (stored & 127) + 64 >> 7))
-        .astype(np.int16)
-        .astype(np.int64)
-    )
+    between = np.asarray(table[index] + (slope * (stored & 127) + 64 >> 7))
+    return between.astype(np.int16).astype(np.int64)

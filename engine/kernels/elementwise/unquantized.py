@@ -14,12 +14,12 @@ from .plans import alike_inputs, refusing
 from .tables import in_double
 
 
-def _prepare(count: int, function: Callable[..., Array], op: OpView) -> Plan:
+def _prepare_elementwise(count: int, function: Callable[..., Array], op: OpView) -> Plan:
     return Plan((broadcast_shape(*alike_inputs(op, count)),), function)
 
 
 def _kernel(name: str, count: int, function: Callable[..., Array], types: str) -> Kernel:
-    return Kernel(name, partial(_prepare, count, function), element_types(types))
+    return Kernel(name, partial(_prepare_elementwise, count, function), element_types(types))
 
 
 def _right_shift(x: Array, count: Array) -> Array:
@@ -28,8 +28,8 @@ def _right_shift(x: Array, count: Array) -> Array:
 
 def _prepare_pow(op: OpView) -> Plan:
     if op.input(0).type.is_float:
-        return _prepare(2, partial(in_double, np.power), op)
-    plan = _prepare(2, np.power, op)
+        return _prepare_elementwise(2, partial(in_double, np.power), op)
+    plan = _prepare_elementwise(2, np.power, op)
     return refusing(plan, lambda b: b < 0, f"{op.input(1).tensor.label} holds a negative power")
 
 

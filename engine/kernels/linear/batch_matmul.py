@@ -7,14 +7,13 @@ from math import prod
 import numpy as np
 
 from opscope.engine.errors import KernelError
-from opscope.engine.kernels.fixed_point import Rescale
 from opscope.engine.kernels.hybrid import quantize_rows
 from opscope.engine.kernels.kernel import Kernel, Plan, element_types
 from opscope.engine.kernels.view import OpView, expect_same_type
 from opscope.engine.model import Array
 
 from .floats import float_plan, hybrid_plan
-from .integers import fixed_rounding, integer_plan, scale_ratios
+from .integers import fixed_rescale, integer_plan
 from .layer import FloatType, Layer, Sums, centred
 
 _FEW_ROWS = 8  # up to here, BLAS is twice as fast with the large operand on the left
@@ -67,7 +66,7 @@ def _hybrid_plan(layer: Layer) -> Plan:
     return replace(plan, note="With several batch axes, LiteRT can take another row's input scale.")
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_batch_matmul(op: OpView) -> Plan:
     layer = _layer(op)
     a, b = layer.x, layer.weights
     if a.type == "float32":
@@ -81,7 +80,7 @@ def _prepare(op: OpView) -> Plan:
     if not b.size:  # each sum is empty, so a real 0
         zero_point = np.asarray(op.output.zero_point).astype(a.dtype)
         return Plan((layer.shape,), lambda *_: np.full(layer.shape, zero_point))
-    rescale = Rescale.of(scale_ratios(layer), fixed_rounding(layer))
+    rescale = fixed_rescale(layer)
     if not b.quantization.per_axis:
         return integer_plan(layer, rescale, b.zero_point)
     note = "LiteRT ignores per-channel scales here, so its results differ."
@@ -91,7 +90,7 @@ def _prepare(op: OpView) -> Plan:
 KERNELS = (
     Kernel(
         "BATCH_MATMUL",
-        _prepare,
+        _prepare_batch_matmul,
         element_types("float32 int8 int16"),
         remark="Dynamic-range weights",
     ),

@@ -7,13 +7,14 @@ from math import prod
 import numpy as np
 
 from opscope.engine.errors import KernelError
+from opscope.engine.kernels.hybrid import quantize_rows
 from opscope.engine.kernels.kernel import FLOAT, QUANTIZED, Kernel, Plan
-from opscope.engine.kernels.view import Operand, OpView
+from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.kernels.windows import Windows
 from opscope.engine.model import Array
 
-from .floats import float_plan, hybrid_plan, quantize_images
-from .integers import convolution_plan
+from .floats import float_plan, hybrid_plan
+from .integers import fixed_rescale, integer_plan
 from .layer import FloatType, Layer, Sums
 from .window_sums import dense_sums, depthwise_sums
 
@@ -41,20 +42,34 @@ def _layer(
     return Layer(op, shape, channel_axis, prod(shape[:-1]) * weights.size, bind, shape[-2])
 
 
+def _quantize_images(x: Array, asymmetric: bool) -> tuple[Array, Array]:
+    steps, scales = quantize_rows(x.reshape(len(x), prod(x.shape[1:])), asymmetric)
+    return steps.reshape(x.shape), scales.reshape(-1, 1, 1, 1)
+
+
+def convolution_plan(layer: Layer) -> Plan:
+    """The integer, float or dynamic-range plan, as the operands' types ask."""
+    x, weights = layer.x, layer.weights
+    if x.type != "float32":
+        expect_same_type(x, layer.op.output)
+        zero_point = weights.zero_point if x.type == "uint8" else 0
+        return integer_plan(layer, fixed_rescale(layer), zero_point)
+    if weights.type.is_float:
+        return float_plan(layer)
+    if layer.op.op.code != "CONV_2D":
+        return hybrid_plan(layer, partial(_quantize_images, asymmetric=True))
+    per_channel = x.shape[3] > weights.shape[3] or len(set(layer.weight_scales())) > 1
+    quantize = partial(_quantize_images, asymmetric=per_channel)
+    return hybrid_plan(layer, quantize, weights_first=per_channel)
+
+
 def _prepare_2d(op: OpView) -> Plan:
     x, weights = _operands(op, 4)
     outputs, *filter, inputs = weights.shape
     if not inputs or not x.shape[3] or x.shape[3] % inputs or outputs % (x.shape[3] // inputs):
         raise channel_mismatch(x, weights)
     windows = Windows.from_options(op.options, x.shape, filter)
-    layer = _layer(op, windows, 0, partial(dense_sums, windows))
-    if x.type != "float32":
-        return convolution_plan(layer)
-    if weights.type.is_float:
-        return float_plan(layer)
-    per_channel = x.shape[3] > inputs or len(set(layer.weight_scales())) > 1
-    quantize = partial(quantize_images, asymmetric=per_channel)
-    return hybrid_plan(layer, quantize, weights_first=per_channel)
+    return convolution_plan(_layer(op, windows, 0, partial(dense_sums, windows)))
 
 
 def _prepare_3d(op: OpView) -> Plan:
@@ -75,12 +90,7 @@ def _prepare_depthwise(op: OpView) -> Plan:
     if weights.shape[0] != 1 or not x.shape[3] or weights.shape[3] % x.shape[3]:
         raise channel_mismatch(x, weights)
     windows = Windows.from_options(op.options, x.shape, weights.shape[1:3])
-    layer = _layer(op, windows, 3, partial(depthwise_sums, windows))
-    if x.type != "float32":
-        return convolution_plan(layer)
-    if weights.type.is_float:
-        return float_plan(layer)
-    return hybrid_plan(layer, partial(quantize_images, asymmetric=True))
+    return convolution_plan(_layer(op, windows, 3, partial(depthwise_sums, windows)))
 
 
 KERNELS = (

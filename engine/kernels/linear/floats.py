@@ -4,12 +4,10 @@ from __future__ import annotations  # avoids building annotations for each op's 
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 
 from opscope.engine.kernels.elementwise.plans import remembering
-from opscope.engine.kernels.hybrid import quantize_rows
 from opscope.engine.kernels.kernel import Plan
 from opscope.engine.kernels.requantize import activation_of, clip_floats, float_limits
 from opscope.engine.model import Array
@@ -92,8 +90,3 @@ def hybrid_plan(
         return layer.collect([totals], np.float32, finish)
 
     return replace(layer.plan(compute), quantize_input=quantize)
-
-
-def quantize_images(x: Array, asymmetric: bool) -> tuple[Array, Array]:
-    steps, scales = quantize_rows(x.reshape(len(x), prod(x.shape[1:])), asymmetric)
-    return steps.reshape(x.shape), scales.reshape(-1, 1, 1, 1)

@@ -16,7 +16,7 @@ from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Array
 
 from .floats import float_plan, hybrid_plan
-from .integers import fixed_rounding, integer_plan, scale_ratios
+from .integers import fixed_rescale, integer_plan, scale_ratios
 from .layer import BLOCK, FloatType, Layer, Sums, centred, pieces
 
 # Float copies of larger weights would multiply a model's memory. Converting integers a piece at a
@@ -65,9 +65,9 @@ def _quantized_plan(layer: Layer) -> Plan:
     op.output.expect_type(layer.x.type, *(("int16",) if layer.x.type == "uint8" else ()))
     # LiteRT's reference rescales in double, except with sparse or 16-bit weights.
     fixed = op.arithmetic == Arithmetic.TFLM or weights.tensor.sparsity or weights.type == "int16"
-    rounding = fixed_rounding(layer) if fixed else Rounding.REAL
     zero_point = 0 if weights.quantization.per_axis else weights.zero_point
-    return integer_plan(layer, Rescale.of(scale_ratios(layer), rounding), zero_point)
+    rescale = fixed_rescale(layer) if fixed else Rescale.of(scale_ratios(layer), Rounding.REAL)
+    return integer_plan(layer, rescale, zero_point)
 
 
 def _hybrid_plan(layer: Layer) -> Plan:
@@ -94,7 +94,7 @@ def _shuffled_plan(op: OpView) -> Plan:
         raise KernelError(f"its shuffled weights, {layer.weights}, must be whole tiles of 4×16")
     if x.zero_point != 128:
         raise KernelError(f"with shuffled weights, {x} must have the zero point 128")
-    plan = integer_plan(layer, Rescale.of(scale_ratios(layer), fixed_rounding(layer)), 128)
+    plan = integer_plan(layer, fixed_rescale(layer), 128)
 
     @remembering
     def in_order(weights: Array) -> Array:
@@ -114,7 +114,7 @@ def _shuffled_plan(op: OpView) -> Plan:
     )
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_fully_connected(op: OpView) -> Plan:
     if op.options["weights_format"] == "SHUFFLED4x16INT8":
         return _shuffled_plan(op)
     layer = _layer(op)
@@ -126,7 +126,7 @@ def _prepare(op: OpView) -> Plan:
 KERNELS = (
     Kernel(
         "FULLY_CONNECTED",
-        _prepare,
+        _prepare_fully_connected,
         FLOAT + QUANTIZED,
         remark="Dynamic-range, int4, int2, int16, blockwise, tiled, sparse and shuffled weights",
     ),

@@ -10,7 +10,6 @@ from opscope.engine.kernels.elementwise.plans import remembering
 from opscope.engine.kernels.fixed_point import Rescale, Rounding
 from opscope.engine.kernels.kernel import Plan
 from opscope.engine.kernels.requantize import Alignment, Requantizer, Stages
-from opscope.engine.kernels.view import expect_same_type
 from opscope.engine.model import Array
 
 from .folded import folded_finisher
@@ -47,14 +46,9 @@ def _bias_types(layer: Layer) -> tuple[str, ...]:
     return ("int64", "int32", "int16") if widens else ("int64", "int32")
 
 
-def fixed_rounding(layer: Layer) -> Rounding:
-    return Rounding.WIDE if _has_wide_sums(layer) else Rounding.of(layer.op.arithmetic)
-
-
-def convolution_plan(layer: Layer) -> Plan:
-    expect_same_type(layer.x, layer.op.output)
-    zero_point = layer.weights.zero_point if layer.x.type == "uint8" else 0
-    return integer_plan(layer, Rescale.of(scale_ratios(layer), fixed_rounding(layer)), zero_point)
+def fixed_rescale(layer: Layer) -> Rescale:
+    rounding = Rounding.WIDE if _has_wide_sums(layer) else Rounding.of(layer.op.arithmetic)
+    return Rescale.of(scale_ratios(layer), rounding)
 
 
 def integer_plan(layer: Layer, rescale: Rescale, weight_zero_point: int) -> Plan:

@@ -1,7 +1,6 @@
 """TRANSPOSE_CONV and CONV_3D_TRANSPOSE: the windows of a convolution, laid over the output."""
 
 from collections.abc import Iterator
-from functools import partial
 from math import prod
 
 import numpy as np
@@ -12,9 +11,8 @@ from opscope.engine.kernels.view import OpView
 from opscope.engine.kernels.windows import Windows
 from opscope.engine.model import Array, describe_shape
 
-from .convolution import channel_mismatch
-from .floats import float_plan, hybrid_plan, quantize_images
-from .integers import convolution_plan
+from .convolution import channel_mismatch, convolution_plan
+from .floats import float_plan
 from .layer import BLOCK, FloatType, Layer, Sums, centred
 
 
@@ -60,12 +58,7 @@ def _layer(op: OpView, rank: int, channel_axis: int) -> Layer:
 
 
 def _prepare_2d(op: OpView) -> Plan:
-    layer = _layer(op, 4, 0)
-    if layer.x.type != "float32":
-        return convolution_plan(layer)
-    if layer.weights.type.is_float:
-        return float_plan(layer)
-    return hybrid_plan(layer, partial(quantize_images, asymmetric=True))
+    return convolution_plan(_layer(op, 4, 0))
 
 
 KERNELS = (

@@ -40,7 +40,7 @@ def _from_blocks(op: OpView, table: Operand, blocks: BlockQuantization) -> tuple
     return dequantize, note
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_lookup(op: OpView) -> Plan:
     ids, table = op.expect_inputs(2)
     ids.expect_type("int32")
     ids.expect_rank(1)
@@ -64,4 +64,4 @@ def _declines(op: OpView) -> str | None:
     return None
 
 
-KERNELS = (Kernel("EMBEDDING_LOOKUP", _prepare, typed_by=1, declines=_declines),)
+KERNELS = (Kernel("EMBEDDING_LOOKUP", _prepare_lookup, typed_by=1, declines=_declines),)

@@ -1,14 +1,10 @@
 """Ops that choose by a condition. Stored values are copied; quantization is ignored."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from opscope.engine.errors import KernelError
 from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.view import (
-    Operand,
     OpView,
     broadcast_shape,
     expect_same_shape,
@@ -17,26 +13,20 @@ from opscope.engine.kernels.view import (
 from opscope.engine.model import Array
 
 
-def _prepare_select(planner: Callable[..., Plan], op: OpView) -> Plan:
+def _prepare_select(op: OpView) -> Plan:
     condition, a, b = operands = op.expect_inputs(3)
     condition.expect_type("bool")
     expect_same_type(a, b, op.output)
     if all(operand.size == 1 for operand in (*operands, op.output)):
         shape = op.output.shape  # LiteRT lets ranks mix here, and keeps the file's
         return Plan((shape,), lambda *values: np.where(*values).reshape(shape))
-    return planner(*operands)
-
-
-def _from_first_axis(condition: Operand, a: Operand, b: Operand) -> Plan:
+    if op.op.code == "SELECT_V2":
+        return Plan((broadcast_shape(*operands),), np.where)
     expect_same_shape(a, b)
     if condition.shape not in ((), a.shape[:1], a.shape):
         raise KernelError(f"{condition} must be a scalar, or match {a} or its first axis")
     leading = condition.shape + (1,) * (a.rank - condition.rank)
     return Plan((a.shape,), lambda condition, a, b: np.where(condition.reshape(leading), a, b))
-
-
-def _from_last_axis(*operands: Operand) -> Plan:
-    return Plan((broadcast_shape(*operands),), np.where)
 
 
 def _prepare_where(op: OpView) -> Plan:
@@ -50,7 +40,7 @@ def _prepare_where(op: OpView) -> Plan:
 
 
 KERNELS = (
-    Kernel("SELECT", partial(_prepare_select, _from_first_axis), typed_by=1),
-    Kernel("SELECT_V2", partial(_prepare_select, _from_last_axis), typed_by=1),
+    Kernel("SELECT", _prepare_select, typed_by=1),
+    Kernel("SELECT_V2", _prepare_select, typed_by=1),
     Kernel("WHERE", _prepare_where),
 )

@@ -2,7 +2,6 @@
 
 import heapq
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -61,7 +60,8 @@ def _choose(
     return indices, final_scores
 
 
-def _prepare(soft: bool, op: OpView) -> Plan:
+def _prepare_suppression(op: OpView) -> Plan:
+    soft = op.op.code == "NON_MAX_SUPPRESSION_V5"  # it takes a sigma, and gives the lowered scores
     boxes, scores, wanted, *settings = op.expect_inputs(5 + soft)
     types = ("int32", "float32", "int32") if soft else ("int32", "int32")
     for output, type in zip(op.expect_outputs(len(types)), types, strict=True):
@@ -88,6 +88,6 @@ def _prepare(soft: bool, op: OpView) -> Plan:
 
 
 KERNELS = (
-    Kernel("NON_MAX_SUPPRESSION_V4", partial(_prepare, False), FLOAT),
-    Kernel("NON_MAX_SUPPRESSION_V5", partial(_prepare, True), FLOAT),
+    Kernel("NON_MAX_SUPPRESSION_V4", _prepare_suppression, FLOAT),
+    Kernel("NON_MAX_SUPPRESSION_V5", _prepare_suppression, FLOAT),
 )

@@ -42,9 +42,8 @@ class FloatCell:
 
         def gate_sum(name: str, time: int, hidden: Array, cell: Array) -> Array:
             gate = lstm.gates[name]
-            total: Array = from_input[name][time] + self._recurrent[name].times(
-                hidden, gate.recurrent
-            )
+            from_hidden = self._recurrent[name].times(hidden, gate.recurrent)
+            total: Array = from_input[name][time] + from_hidden
             if gate.peephole is not None:
                 total += self._peepholes[name].real(gate.peephole) * cell
             return total if gate.norm is None else _normalize(total) * gate.norm + gate.bias

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from math import log2
 
 import numpy as np
 
 from opscope.engine.arithmetic import Arithmetic
 from opscope.engine.errors import KernelError
+from opscope.engine.kernels.elementwise.staged import power_of_two
 from opscope.engine.kernels.fixed_point import Rescale, Rounding, rounding_shift
 from opscope.engine.kernels.requantize import Clamp, Requantizer
 from opscope.engine.kernels.transcendental import (
@@ -192,13 +192,13 @@ def _check_types(lstm: LstmInputs[Operand]) -> None:
 
 
 def _integer_bits(cell: Operand) -> int:
-    exponent = log2(cell.scale)
-    if abs(exponent - round(exponent)) >= 1e-3 or not -30 <= round(exponent) <= -9:
+    exponent = power_of_two(cell.scale)
+    if exponent is None or not -30 <= exponent <= -9:
         raise KernelError(
             f"its cell state, {cell.tensor.label}, has the scale {cell.scale:g}, "
             "not a power of two from 2^-30 to 2^-9"
         )
-    return 15 + round(exponent)
+    return 15 + exponent
 
 
 def _clip_limit(real: float, operand: Operand) -> int:

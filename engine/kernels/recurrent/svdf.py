@@ -19,7 +19,7 @@ from .operands import expect_shape, expect_state, expect_types
 _STATE = 4
 
 
-def _prepare(op: OpView) -> Plan:
+def _prepare_svdf(op: OpView) -> Plan:
     op.expect_inputs(3, optional=2)
     x, features, time = op.input(0), op.input(1), op.input(2)
     for matrix in (x, features, time):
@@ -100,5 +100,7 @@ def _integer(op: OpView) -> tuple[Callable[..., Results], Callable[..., Stages]]
 
 
 KERNELS = (
-    Kernel("SVDF", _prepare, element_types("float32 int8"), remark="hybrid; int8 time weights too"),
+    Kernel(
+        "SVDF", _prepare_svdf, element_types("float32 int8"), remark="hybrid; int8 time weights too"
+    ),
 )
