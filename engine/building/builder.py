@@ -1,7 +1,6 @@
 """Building a model in Python."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -93,17 +92,15 @@ class GraphBuilder:
     ) -> OpId:
         """A builtin op. Options go by the schema's names; None is an input that is left out."""
         check_builtin(code)
-        op = self._blank_op(code, inputs, outputs)
-        self._ops.append(
-            replace(
-                op,
-                options=complete_options(code, options or {}),
-                options_table=TABLE_OF_OP.get(code),
-                version=version or _FIRST_VERSIONS.get(code, 1),
-                intermediates=tuple(intermediates),
-            )
+        return self._add_op(
+            code,
+            inputs,
+            outputs,
+            options=complete_options(code, options or {}),
+            options_table=TABLE_OF_OP.get(code),
+            version=version or _FIRST_VERSIONS.get(code, 1),
+            intermediates=tuple(intermediates),
         )
-        return op.id
 
     def custom_op(
         self,
@@ -115,19 +112,19 @@ class GraphBuilder:
         """A custom op. A mapping is encoded as that op expects; bytes are stored as they are."""
         if isinstance(options, Mapping):
             options = encode_custom_options(name, options)
-        op = self._blank_op("CUSTOM", inputs, outputs)
-        self._ops.append(replace(op, custom_name=name, custom_options=options))
-        return op.id
+        return self._add_op("CUSTOM", inputs, outputs, custom_name=name, custom_options=options)
 
     def output(self, *tensors: TensorId) -> None:
         self._check_own(tensors)
         self._outputs.extend(tensors)
 
-    def _blank_op(
-        self, code: str, inputs: Sequence[TensorId | None], outputs: Sequence[TensorId]
-    ) -> Op:
+    def _add_op(
+        self, code: str, inputs: Sequence[TensorId | None], outputs: Sequence[TensorId], **rest: Any
+    ) -> OpId:
         self._check_own([*inputs, *outputs])
-        return Op(OpId(self.index, len(self._ops)), code, tuple(inputs), tuple(outputs))
+        id = OpId(self.index, len(self._ops))
+        self._ops.append(Op(id, code, tuple(inputs), tuple(outputs), **rest))
+        return id
 
     def _check_own(self, tensors: Sequence[TensorId | None]) -> None:
         for tensor in tensors:

@@ -9,6 +9,7 @@ from typing import Any
 from opscope.engine.execution.errors import OpError
 from opscope.engine.limits import DEFAULT_LIMITS, Limits
 from opscope.engine.model import Model, TensorId
+from opscope.engine.model.graph import SUBGRAPH_LISTS
 
 from .builder import GraphBuilder, ModelBuilder, check_builtin
 from .recipe_entry import RecipeEntry, RecipeError, suggestion
@@ -132,9 +133,8 @@ class _GraphRecipe:
             check_builtin(code)
         if version is not None and not 1 <= version < 2**31:
             op.fail("version", "it must be 1 or more, and fit in 32 bits")
-        between = [
-            self._write(op, "intermediates", n) for n in op.list_of("intermediates", str, [])
-        ]
+        names = op.list_of("intermediates", str, [])
+        between = [self._write(op, "intermediates", name) for name in names]
         options = _builtin_options(op.child("options"), subgraphs)
         with op.blaming("options"):
             self._builder.op(code, inputs, outputs, options, version=version, intermediates=between)
@@ -176,7 +176,7 @@ def _builtin_options(entry: RecipeEntry, subgraphs: Mapping[str, int]) -> dict[s
     for key in entry.table:
         if key.endswith("subgraph_index"):
             options[key] = index(key, entry.get(key, str))
-        elif key in ("branch_subgraph_indices", "called_computations"):
+        elif key in SUBGRAPH_LISTS:
             options[key] = [index(key, name) for name in entry.list_of(key, str)]
     return options
 

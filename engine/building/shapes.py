@@ -55,10 +55,9 @@ class _Inference:
         self._editor, self._planner = ModelEditor(UseIndex(model)), Planner(thorough=True)
         self._values: dict[TensorId, Array] = {}
         self.shapes: dict[TensorId, Shape] = {
-            id: tuple(dynamic_size if size < 0 else size for size in tensor.dynamic_shape)
-            for graph in model.subgraphs.values()
-            for id, tensor in graph.tensors.items()
-            if id not in missing
+            tensor.id: tuple(dynamic_size if size < 0 else size for size in tensor.dynamic_shape)
+            for tensor in model.all_tensors()
+            if tensor.id not in missing
         }
 
     @np.errstate(all="ignore")

@@ -1,6 +1,6 @@
 """Which subgraph a control-flow op runs next. The interpreter does the running."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from opscope.engine.errors import KernelError
 from opscope.engine.kernels.fields import unimplemented_option
@@ -11,29 +11,27 @@ from opscope.engine.model import Array, Op
 from .resolvers import KernelTable
 from .state import CallSite, Frame, LoopMark, State
 
-_LOOPS = ("WHILE", "STABLEHLO_WHILE")
-CONTROL_FLOW_OPS = frozenset({*_LOOPS, "IF", "CALL_ONCE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE"})
+LOOP_OPS = ("WHILE", "STABLEHLO_WHILE")
+CONTROL_FLOW_OPS = frozenset(
+    {*LOOP_OPS, "IF", "CALL_ONCE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE"}
+)
 
 
-class CallRequest(NamedTuple):
+@dataclass(slots=True)
+class CallRequest:
     site: CallSite
     arguments: Results
 
 
-class Return(NamedTuple):
-    results: Results
-
-
-def enter(op: Op, inputs: Results, state: State) -> CallRequest | Return:
+def enter(op: Op, inputs: Results, state: State) -> CallRequest | Results:
+    """The op's first call, or its results if it makes none."""
     if option := unimplemented_option(op):
         raise KernelError(f"the interpreter does not implement {option}")
-    if op.code in _LOOPS:
+    if op.code in LOOP_OPS:
         return _call(op, op.options["cond_subgraph_index"], "condition", inputs)
     if op.code == "CALL_ONCE":
         subgraph = op.options["init_subgraph_index"]
-        return (
-            Return(()) if subgraph in state.initialized else _call(op, subgraph, "initializer", ())
-        )
+        return () if subgraph in state.initialized else _call(op, subgraph, "initializer", ())
     if op.code == "IF":
         role = "then" if _first_scalar(inputs, "its condition") else "else"
         return _call(op, op.options[f"{role}_subgraph_index"], role, inputs[1:])
@@ -41,27 +39,26 @@ def enter(op: Op, inputs: Results, state: State) -> CallRequest | Return:
         branches, chosen = op.called_subgraphs, int(_first_scalar(inputs, "its index"))
         if not branches:
             raise KernelError("it has no branch")
-        return _call(
-            op, branches[chosen if 0 <= chosen < len(branches) else -1], "branch", inputs[1:]
-        )
+        branch = branches[chosen if 0 <= chosen < len(branches) else -1]
+        return _call(op, branch, "branch", inputs[1:])
     return _call(op, op.options["decomposition_subgraph_index"], "decomposition", inputs)
 
 
-def resume(op: Op, finished: Frame, results: Results, state: State) -> CallRequest | Return:
+def resume(op: Op, finished: Frame, results: Results, state: State) -> CallRequest | Results:
+    """The op's next call, or its results if the finished call was its last."""
     site = finished.stack[-1]
     if site.role == "condition":
         if not _first_scalar(results, "the result of its condition"):
             state.loop_marks.pop((finished.stack[:-1], op.id), None)
-            return Return(finished.arguments)
+            return finished.arguments
         body = op.options["body_subgraph_index"]
         return _call(op, body, "body", finished.arguments, site.iteration)
     if site.role == "body":
-        return _call(
-            op, op.options["cond_subgraph_index"], "condition", results, site.iteration + 1
-        )
+        condition = op.options["cond_subgraph_index"]
+        return _call(op, condition, "condition", results, site.iteration + 1)
     if site.role == "initializer":
         state.initialized.add(site.subgraph)
-    return Return(results)
+    return results
 
 
 def refuse_if_repeating(body: Frame, state: State) -> None:

@@ -22,12 +22,13 @@ from opscope.engine.model import (
     TensorId,
     describe_shape,
 )
+from opscope.engine.model.graph import UNPREDICTABLE_OPS
 from opscope.engine.model.types import fits_shape
 from opscope.engine.words import plural
 
 from . import control_flow
 from .collector import seldom_collecting
-from .control_flow import CONTROL_FLOW_OPS, CallRequest, Return
+from .control_flow import CONTROL_FLOW_OPS, CallRequest
 from .dispatch import Dispatcher
 from .errors import OpError
 from .resolvers import Resolver
@@ -37,9 +38,6 @@ from .state import CallSite, Frame, State
 _NUMERIC_ERRORS = (ArithmeticError, LookupError, TypeError, ValueError)
 # NumPy copies rows shorter than its buffer before it broadcasts over them, which halves its speed.
 _BUFFER_VALUES = 1024
-_UNPREDICTABLE_OPS = frozenset({
-    "CUSTOM", "MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM", "STABLEHLO_CUSTOM_CALL",
-})  # fmt: skip
 
 
 class Interpreter:
@@ -200,18 +198,16 @@ class Interpreter:
             move = control_flow.resume(op, returned, self._results(returned), self.state)
         else:
             move = control_flow.enter(op, inputs, self.state)
-        called = self._called_frame(caller, move) if isinstance(move, CallRequest) else None
-        if isinstance(move, Return):
-            self._check_passed(move.results, op.outputs, "it")
-        kernel = self.dispatcher.kernel(op)
-        if returned:
-            self.state.frames.pop()
-        if called:
-            self.state.frames.append(called)
-        elif isinstance(move, Return):
-            logged = [tensor and self._read(caller, tensor) for tensor in op.inputs]
-            _advance(caller, op, kernel.eval(control_flow.returning(move.results), *logged))
-        return called is None
+        kernel, frames = self.dispatcher.kernel(op), self.state.frames
+        depth = len(caller.stack) + 1  # the frames up to the caller's, which stay
+        if isinstance(move, CallRequest):
+            frames[depth:] = [self._called_frame(caller, move)]
+            return False
+        self._check_passed(move, op.outputs, "it")
+        del frames[depth:]
+        logged = [tensor and self._read(caller, tensor) for tensor in op.inputs]
+        _advance(caller, op, kernel.eval(control_flow.returning(move), *logged))
+        return True
 
     def _called_frame(self, caller: Frame, call: CallRequest) -> Frame:
         site, limits = call.site, self._limits
@@ -229,7 +225,7 @@ class Interpreter:
 
     @cached_property
     def _is_deterministic(self) -> bool:
-        return not any(op.code in _UNPREDICTABLE_OPS for op in self.model.all_ops())
+        return not any(op.code in UNPREDICTABLE_OPS for op in self.model.all_ops())
 
     def _check_passed(self, values: Results, targets: tuple[TensorId, ...], taker: str) -> None:
         if len(values) != len(targets):
@@ -237,7 +233,7 @@ class Interpreter:
                 f"{taker} expects {plural(len(targets), 'value')}, but gets {len(values)}"
             )
         for value, tensor in zip(values, map(self.model.tensor, targets), strict=True):
-            if not has_type(value, tensor):
+            if not tensor.type.matches(value):
                 raise KernelError(f"{tensor.label} is {tensor.type}, but gets {value.dtype}")
 
     def _results(self, frame: Frame) -> Results:
@@ -258,11 +254,8 @@ class Interpreter:
         """A value that no op of this frame wrote: a constant or a variable."""
         state, tensor = self.state, self.model.tensor(id)
         if tensor.data is not None and not tensor.is_variable:
-            return (
-                state.edited_constants.get(id, tensor.value)
-                if state.edited_constants
-                else tensor.value
-            )
+            edited = state.edited_constants
+            return edited.get(id, tensor.value) if edited else tensor.value
         if tensor.invalid_reason:
             raise KernelError(f"{tensor.label} is unusable: {tensor.invalid_reason}")
         if id not in state.variables:
@@ -289,11 +282,6 @@ def _as_clause(error: Exception) -> str:
     return text[:1].lower() + text[1:] if isinstance(error, ModelError) else text
 
 
-def has_type(value: Array, tensor: Tensor) -> bool:
-    wanted = tensor.type.dtype
-    return bool(value.dtype == wanted or value.dtype.kind == wanted.kind == "S")
-
-
 def read_only(value: Array) -> Array:
     """The array itself if it is read-only, and otherwise a read-only copy."""
     if value.flags.writeable or (isinstance(value.base, np.ndarray) and value.base.flags.writeable):
@@ -307,7 +295,7 @@ def checked_value(tensor: Tensor, value: Array, role: str = "Input") -> Array:
     allowed = tensor.dynamic_shape
     unknown_rank = not allowed and not tensor.has_rank
     fits = fits_shape(value.shape, allowed)
-    if not (has_type(value, tensor) and (fits or unknown_rank or tensor.invalid_reason)):
+    if not (tensor.type.matches(value) and (fits or unknown_rank or tensor.invalid_reason)):
         raise InputError(
             f"{role} {tensor.label} takes {tensor.summary}, "
             f"not {value.dtype} {describe_shape(value.shape)}."

@@ -130,7 +130,7 @@ def _stored(output: Operand, result: object, dequantize: bool, check_shape: bool
         if value.dtype.kind != "f":
             raise refusal(value.dtype, "floats")
         value = output.quantization.quantize(value, output.type)
-    if not (value.dtype == output.dtype or value.dtype.kind == output.dtype.kind == "S"):
+    if not output.type.matches(value):
         raise refusal(value.dtype, output.type)
     try:
         return checked_value(output.tensor, value) if check_shape else value

@@ -21,6 +21,7 @@ from opscope.engine.rewrite.excerpt import cut_out
 from opscope.engine.rewrite.use_index import is_unknown
 
 from .backends import Backend, Runtime
+from .control_flow import LOOP_OPS
 from .resolvers import Unsupported
 
 Shapes: TypeAlias = tuple[Shape | None, ...]
@@ -53,9 +54,7 @@ class Planner:
         self._resolver = Runtime(backend=Backend.NUMPY).resolver()
         self._known: dict[object, InferredShapes] = {}
 
-    def plan(
-        self, editor: ModelEditor, op: Op, shapes: Shapes, values: Sequence[Array | None]
-    ) -> InferredShapes:
+    def plan(self, editor: ModelEditor, op: Op, shapes: Shapes, values: Values) -> InferredShapes:
         """`values` are those that earlier ops gave. Constants are read only if they are needed."""
         stored = [editor.tensor(id).data is not None for id in op.present_inputs]
         key = op, shapes, *stored, *(None if value is None else value.tobytes() for value in values)
@@ -71,7 +70,7 @@ class Planner:
         return self._known[key]
 
     def _ask(
-        self, editor: ModelEditor, op: Op, shapes: Shapes, values: Sequence[Array | None]
+        self, editor: ModelEditor, op: Op, shapes: Shapes, values: Values
     ) -> InferredShapes | None:
         model = cut_out(editor.model, [op], tensors := editor.tensors_of(op), (), op.outputs)
         operands = [
@@ -96,7 +95,7 @@ class Planner:
 
 
 def _values(
-    editor: ModelEditor, op: Op, computed: Sequence[Array | None], any_size: bool = False
+    editor: ModelEditor, op: Op, computed: Values, any_size: bool = False
 ) -> list[Array | None]:
     """The op's input values: those computed so far, and the small constants."""
 
@@ -175,7 +174,7 @@ class ShapeInference:
                 self.shapes[id] = None
         return tuple(map(shape_of, graph.outputs)), list(map(values.get, graph.outputs))
 
-    def _outcome(self, op: Op, given: Shapes, values: Sequence[Array | None]) -> InferredShapes:
+    def _outcome(self, op: Op, given: Shapes, values: Values) -> InferredShapes:
         shapes: Shapes = ()
         if op.called_subgraphs and not op.invalid_reason:
             shapes = self._results_of_calls(op, given, values)
@@ -183,9 +182,8 @@ class ShapeInference:
             shapes = self._as_declared(op, given)
         elif not (op.invalid_reason or None in given or self._takes_resource(op)):
             return self._planner.plan(self._editor, op, given, values)
-        return InferredShapes(
-            shapes if len(shapes) == len(op.outputs) else (None,) * len(op.outputs)
-        )
+        unknown = (None,) * len(op.outputs)
+        return InferredShapes(shapes if len(shapes) == len(unknown) else unknown)
 
     def _takes_resource(self, op: Op) -> bool:
         return any(self._editor.tensor(id).type == "resource" for id in op.present_inputs)
@@ -201,8 +199,8 @@ class ShapeInference:
             for t in map(tensor, op.outputs)
         )
 
-    def _results_of_calls(self, op: Op, given: Shapes, values: Sequence[Array | None]) -> Shapes:
-        if op.code in ("WHILE", "STABLEHLO_WHILE"):
+    def _results_of_calls(self, op: Op, given: Shapes, values: Values) -> Shapes:
+        if op.code in LOOP_OPS:
             body, before, first = op.options["body_subgraph_index"], None, given
             while given != before:
                 before, given = given, _common(given, self._call(body, given))

@@ -49,10 +49,8 @@ class OpReader:
 
     def read(self, table: Any, id: OpId, tensors: Sequence[TensorId]) -> Op:
         opcode = self._opcode(table.OpcodeIndex())
-        inputs, outputs = (
-            self._content.numbers(table.InputsAsNumpy()),
-            self._content.numbers(table.OutputsAsNumpy()),
-        )
+        inputs = self._content.numbers(table.InputsAsNumpy())
+        outputs = self._content.numbers(table.OutputsAsNumpy())
         intermediates = self._content.numbers(table.IntermediatesAsNumpy())
         known = range(len(tensors))
         strays = [i for i in (*inputs, *outputs, *intermediates) if i not in known and i != -1]
@@ -74,9 +72,8 @@ class OpReader:
         vectors = [value for value in options.values() if isinstance(value, bytes | tuple)]
         self._content.count_copy(len(op.custom_options) + sum(map(len, vectors)))
         if strays:
-            return replace(
-                op, invalid_reason=f"it uses tensor {strays[0]}, but there are {len(tensors)}"
-            )
+            reason = f"it uses tensor {strays[0]}, but there are {len(tensors)}"
+            return replace(op, invalid_reason=reason)
         for called in op.called_subgraphs:
             if not 0 <= called < self._subgraph_count:
                 reason = f"it calls subgraph {called}, but there are {self._subgraph_count}"
@@ -86,9 +83,8 @@ class OpReader:
     def _opcode(self, index: int) -> _Opcode:
         if index < len(self._opcodes):
             return self._opcodes[index]
-        return _Opcode(
-            "UNKNOWN", invalid_reason=f"it uses opcode {index}, but there are {len(self._opcodes)}"
-        )
+        reason = f"it uses opcode {index}, but there are {len(self._opcodes)}"
+        return _Opcode("UNKNOWN", invalid_reason=reason)
 
     def _options(self, table: Any, code: str) -> tuple[str | None, Options, str | None]:
         """The table's name, the options, and any part of them that is not understood."""

@@ -57,7 +57,7 @@ def _with_declaration(model: Model, file: Path) -> Model:
 
 
 def parse_bundled_model(
-    content: memoryview, choice: str, *, path: Path | None = None, limits: Limits = DEFAULT_LIMITS
+    content: memoryview, choice: str, *, path: Path | None, limits: Limits
 ) -> Model:
     bundle = read_bundle(content, path.name if path else "The bundle")
     key = bundle.choose(choice)
@@ -145,12 +145,9 @@ class _ModelReader:
         }
         op_tables = self._content.tables(table.Operators, table.OperatorsLength())
         ops = tuple(self._ops.read(op, OpId(index, i), ids) for i, op in enumerate(op_tables))
-        inputs = _pick(
-            ids, self._content.numbers(table.InputsAsNumpy()), f"an input of subgraph {index}"
-        )
-        outputs = _pick(
-            ids, self._content.numbers(table.OutputsAsNumpy()), f"an output of subgraph {index}"
-        )
+        numbers = self._content.numbers
+        inputs = _pick(ids, numbers(table.InputsAsNumpy()), f"an input of subgraph {index}")
+        outputs = _pick(ids, numbers(table.OutputsAsNumpy()), f"an output of subgraph {index}")
         # A constant with no elements has no buffer, so only its lack of a writer gives it away.
         for id in tensors.keys() - {t for op in ops for t in op.outputs} - set(inputs):
             if 0 in tensors[id].shape and not tensors[id].is_variable:

@@ -43,6 +43,7 @@ class Buffers:
 
 
 def tensor_table(tensor: Tensor, buffers: Buffers, numbering: Mapping[TensorId, int]) -> Any:
+    items = [schema.VariantSubTypeT(i.shape, i.type_number, i.has_rank) for i in tensor.list_items]
     return schema.TensorT(
         shape=tensor.shape,
         type=ELEMENT_TYPES.index(tensor.type),
@@ -53,11 +54,7 @@ def tensor_table(tensor: Tensor, buffers: Buffers, numbering: Mapping[TensorId, 
         sparsity=tensor.sparsity and _sparsity(tensor.sparsity),
         shapeSignature=tensor.shape_signature,
         hasRank=tensor.has_rank,
-        variantTensors=[
-            schema.VariantSubTypeT(item.shape, item.type_number, item.has_rank)
-            for item in tensor.list_items
-        ]
-        or None,
+        variantTensors=items or None,
     )
 
 

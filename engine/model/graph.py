@@ -20,12 +20,13 @@ from .types import Array, describe_shape
 Options: TypeAlias = Mapping[str, Any]
 Entry: TypeAlias = str | int | None  # a signature's key or a subgraph's index; None is subgraph 0
 
-_SUBGRAPH_LISTS = ("branch_subgraph_indices", "called_computations")
-_EFFECTFUL = frozenset({
-    "ASSIGN_VARIABLE", "CALL_ONCE", "CUSTOM", "HASHTABLE", "HASHTABLE_FIND", "HASHTABLE_IMPORT",
-    "HASHTABLE_SIZE", "MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM", "READ_VARIABLE",
-    "STABLEHLO_CUSTOM_CALL", "VAR_HANDLE",
-})  # fmt: skip
+SUBGRAPH_LISTS = ("branch_subgraph_indices", "called_computations")
+RANDOM_OPS = frozenset({"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"})
+UNPREDICTABLE_OPS = RANDOM_OPS | {"CUSTOM", "STABLEHLO_CUSTOM_CALL"}
+_EFFECTFUL = UNPREDICTABLE_OPS | {
+    "ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE", "HASHTABLE_FIND", "HASHTABLE_IMPORT",
+    "HASHTABLE_SIZE", "READ_VARIABLE", "VAR_HANDLE",
+}  # fmt: skip
 # These ops of TFLite Micro keep state inside the runtime, where no tensor shows it.
 HIDDEN_STATE_OPS = frozenset({
     "BasicClassifier", "CIRCULAR_BUFFER", "SignalDelay", "SignalFilterBankSpectralSubtraction",
@@ -88,10 +89,8 @@ class Op:
     @cached_property
     def called_subgraphs(self) -> tuple[int, ...]:
         named = [value for key, value in self.options.items() if key.endswith("subgraph_index")]
-        return (
-            *named,
-            *(index for key in _SUBGRAPH_LISTS for index in self.options.get(key) or ()),
-        )
+        listed = [index for key in SUBGRAPH_LISTS for index in self.options.get(key) or ()]
+        return (*named, *listed)
 
     def with_subgraphs(self, renumbering: Mapping[int, int]) -> "Op":
         """This op, calling the same subgraphs under new numbers."""
@@ -99,7 +98,7 @@ class Op:
         for key, value in self.options.items():
             if key.endswith("subgraph_index"):
                 options[key] = renumbering[value]
-            elif key in _SUBGRAPH_LISTS and value:
+            elif key in SUBGRAPH_LISTS and value:
                 options[key] = tuple(renumbering[index] for index in value)
         return replace(self, options=options)
 
@@ -226,8 +225,8 @@ class Model:
     @cached_property
     def has_state(self) -> bool:
         """Whether a run may leave something behind that changes the next."""
-        tensors = (tensor for graph in self.subgraphs.values() for tensor in graph.tensors.values())
-        return any(op.has_effects for op in self.all_ops()) or any(t.is_variable for t in tensors)
+        has_effects = any(op.has_effects for op in self.all_ops())
+        return has_effects or any(tensor.is_variable for tensor in self.all_tensors())
 
     def has(self, id: OpId | TensorId) -> bool:
         """An edit may have removed it."""

@@ -35,9 +35,8 @@ class Sparsity:
                 raise ValueError("a block subdivides an axis that does not exist")
             size = self.levels[self.traversal_order.index(rank + block)].dense_size
             by_axis[axis] = by_axis[axis] * size + by_axis[rank + block]
-        dense.flat[np.ravel_multi_index([by_axis[a] for a in range(rank)], shape)] = stored[
-            positions
-        ]
+        places = np.ravel_multi_index([by_axis[axis] for axis in range(rank)], shape)
+        dense.flat[places] = stored[positions]
         return dense
 
     def _walk(self, most: int) -> tuple[Array, list[Array]]:
@@ -46,10 +45,8 @@ class Sparsity:
         coordinates: list[Array] = []
         for level in self.levels:
             if level.segments is None:
-                starts, counts = (
-                    positions * level.dense_size,
-                    np.full_like(positions, level.dense_size),
-                )
+                starts = positions * level.dense_size
+                counts = np.full_like(positions, level.dense_size)
             else:
                 segments = level.segments.astype(np.int64)
                 starts = segments[positions]

@@ -69,6 +69,10 @@ class ElementType(StrEnum):
             return extended
         return np.dtype(self.value)
 
+    def matches(self, array: Array) -> bool:
+        """Whether the array has this type's dtype. Strings may have any length."""
+        return bool(array.dtype == self.dtype or array.dtype.kind == self.dtype.kind == "S")
+
     @cached_property
     def bits(self) -> int:
         """Bits an element in the file; 0 where that varies."""

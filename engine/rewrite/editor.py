@@ -37,11 +37,8 @@ class ModelEditor:
         if id.subgraph in self.dropped:
             return None
         op = self.changed_ops[id] if id in self.changed_ops else self.original_op(id)
-        if (
-            op is None
-            or not self._merged
-            or self._merged.keys().isdisjoint(op.present_inputs + op.outputs)
-        ):
+        merged = self._merged
+        if op is None or not merged or merged.keys().isdisjoint(op.present_inputs + op.outputs):
             return op
         inputs = tuple(tensor and self.resolve(tensor) for tensor in op.inputs)
         outputs = tuple(map(self.resolve, op.outputs))

@@ -8,9 +8,9 @@ from itertools import count
 
 from opscope.engine.kernels.registry import NUMPY_KERNELS
 from opscope.engine.model import Model, Op, Subgraph, Tensor, TensorId
+from opscope.engine.model.graph import RANDOM_OPS
 
 _KNOWN_OPS = frozenset(kernel.name for kernel in NUMPY_KERNELS)
-RANDOM_OPS = frozenset({"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"})
 _VALIDATION_PREFIX = "VALIDATION:"  # LiteRT's tools find such subgraphs by name
 
 

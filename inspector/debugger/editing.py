@@ -1,7 +1,7 @@
 """Whether a tensor can be changed, and the moment of the run at which the change belongs."""
 
 from opscope.engine.errors import InputError
-from opscope.engine.execution.interpreter import has_type, read_only
+from opscope.engine.execution.interpreter import read_only
 from opscope.engine.model import Array, ElementType, TensorId, describe_shape
 
 from .run import Edit, Run
@@ -15,7 +15,7 @@ def edit_at(run: Run, cursor: int, id: TensorId, value: Array) -> Edit:
         raise InputError(f"{refusal} is only a handle; change what is read from it or assigned.")
     if current is None:
         raise InputError(f"{refusal} has not been computed yet.")
-    if value.shape != current.shape or not has_type(value, tensor):
+    if value.shape != current.shape or not tensor.type.matches(value):
         raise InputError(
             f"{refusal} is {tensor.type} {describe_shape(current.shape)}, "
             f"not {value.dtype} {describe_shape(value.shape)}."

@@ -14,7 +14,6 @@ from opscope.engine.arithmetic import Arithmetic
 from opscope.engine.errors import InputError, OpscopeError
 from opscope.engine.execution.backends import Backend, Runtime
 from opscope.engine.execution.errors import OpError
-from opscope.engine.execution.interpreter import has_type
 from opscope.engine.execution.state import State
 from opscope.engine.execution.substitutes import Record
 from opscope.engine.files import note_read, replace_atomically
@@ -136,7 +135,7 @@ class _Arrays:
         if tensor.type.is_float and array.dtype == np.float32:
             array = array.astype(tensor.type.dtype, copy=False)  # `write_npz` may have widened it
             array.setflags(write=False)
-        if not (has_type(array, tensor) or tensor.type is ElementType.RESOURCE):
+        if not (tensor.type.matches(array) or tensor.type is ElementType.RESOURCE):
             raise ValueError(f"{key} has the wrong type")
         return array
 

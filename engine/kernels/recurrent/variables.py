@@ -28,7 +28,7 @@ def _prepare_read(op: OpView) -> Plan:
     def compute(held: Array | None) -> Array:
         if held is None:
             raise KernelError("its variable is read before anything has been assigned to it")
-        if not (held.dtype == output.dtype or held.dtype.kind == output.dtype.kind == "S"):
+        if not output.type.matches(held):
             raise KernelError(f"its variable holds {held.dtype}, but it writes {output}")
         return held
 

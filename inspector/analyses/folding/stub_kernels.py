@@ -10,7 +10,7 @@ from opscope.engine.execution.resolvers import Unsupported
 from opscope.engine.kernels.kernel import Kernel, Plan, Results
 from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Array, Model, Op, OpId
-from opscope.engine.rewrite.use_index import RANDOM_OPS
+from opscope.engine.model.graph import RANDOM_OPS
 from opscope.engine.words import plural
 from opscope.inspector.inputs.random_values import random_value
 
