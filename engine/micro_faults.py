@@ -25,24 +25,21 @@ class MicroFault:
     remedy: str  # in sentences: how to avoid it
 
 
-def micro_fault(model: Model, op: Op, *, zeroed_arena: bool = True) -> MicroFault | None:
+def micro_fault(model: Model, op: Op) -> MicroFault | None:
     """How TFLite Micro is known to compute this op wrongly. None does not say that it runs the op.
 
-    An arena that is a static array starts as zeros, which hides one fault in some models. Pass
-    `zeroed_arena=False` for one from the heap, such as that of the Python package.
+    The arena is taken to be a static array, which starts as zeros.
     """
     if op.invalid_reason:
         return None
     view = OpView.as_declared(model, op, Arithmetic.TFLM)
     try:
-        if op.code == "SPACE_TO_BATCH_ND":
-            return _unset_padding(view, zeroed_arena)
         return next(filter(None, (check(view) for check in _CHECKS.get(op.name, ()))), None)
     except (KernelError, ModelError):  # the op is malformed, which a run of it reports
         return None
 
 
-def _unset_padding(op: OpView, zeroed_arena: bool) -> MicroFault | None:
+def _unset_padding(op: OpView) -> MicroFault | None:
     """space_to_batch_nd.cc pads with `output_offset`, which its Prepare never sets."""
     x, _, paddings = op.expect_inputs(3)
     if x.type not in ("int8", "float32") or x.rank not in (3, 4):
@@ -50,7 +47,7 @@ def _unset_padding(op: OpView, zeroed_arena: bool) -> MicroFault | None:
     if paddings.tensor.is_constant and not paddings.value.any():
         return None
     zero = op.output.zero_point if op.output.is_quantized else 0
-    if zeroed_arena and not zero:
+    if not zero:  # the arena's own zeros happen to be right
         return None
     return MicroFault(
         "unset-padding",
@@ -158,6 +155,7 @@ _CHECKS: dict[str, tuple[Callable[[OpView], MicroFault | None], ...]] = {
     "DEPTHWISE_CONV_2D": (_bias_width, _depth_multiplier),
     "FULLY_CONNECTED": (_bias_width,),
     "GREATER": (_unset_comparison,),
+    "SPACE_TO_BATCH_ND": (_unset_padding,),
     "TFLite_Detection_PostProcess": (_misplaced_detections,),
     "TRANSPOSE_CONV": (_bias_width,),
 }

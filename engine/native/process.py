@@ -185,12 +185,6 @@ ONNX_RUNTIME = Tool(
 )
 
 
-def child_pid(tool: Tool = LITERT) -> int | None:
-    """The id of the tool's child process, while there is one."""
-    child = tool.child
-    return child.process.pid if child and child.is_alive else None
-
-
 @atexit.register
 def shut_down() -> None:
     """End every child now. A call that is under way fails; the next call starts a new child."""

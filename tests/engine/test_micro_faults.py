@@ -21,9 +21,9 @@ def on_device(case):
     return micro_sequence(content, [inputs])[0]
 
 
-def fault_of(case, **keywords):
+def fault_of(case):
     model = parse_model(case.build()[0])
-    return micro_fault(model, model.entry().ops[0], **keywords)
+    return micro_fault(model, model.entry().ops[0])
 
 
 def device_is_right(case, twin=None):
@@ -160,11 +160,6 @@ def test_a_wide_bias_of_zeros_reads_the_same():
 
 def test_a_transposed_convolution_takes_an_int16_bias_as_in_micro():
     assert device_is_right(layer("TRANSPOSE_CONV", "int16", "int16"))
-
-
-def test_any_padding_is_at_risk_in_an_arena_that_is_not_zeroed():
-    assert fault_of(space_to_batch("float32", 0, 2), zeroed_arena=False).kind == "unset-padding"
-    assert fault_of(space_to_batch("float32", 0, 0), zeroed_arena=False) is None
 
 
 def test_a_malformed_op_has_no_fault_of_micros():

@@ -15,11 +15,12 @@ from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.kernels.view import OpView
 from opscope.engine.limits import Limits
 from opscope.engine.native.kernels import BUILTIN_OPS
-from opscope.engine.native.process import child_pid, shut_down
+from opscope.engine.native.process import shut_down
 from opscope.engine.native.version import LITERT_VERSION, version_warning
 from support.cases import Case, Spec, assert_same, by_name, const, given
 from support.corpus import corpus_path
 from support.oracle import litert_outputs, litert_sequence
+from support.processes import child_pid
 from support.recurrent import our_sequence, samples_for
 
 ORACLES = {Backend.LITERT_REF: "reference", Backend.LITERT: "optimized", Backend.XNNPACK: "xnnpack"}

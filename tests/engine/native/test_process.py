@@ -13,8 +13,9 @@ from opscope.engine.execution.backends import Backend, Runtime
 from opscope.engine.execution.errors import OpError
 from opscope.engine.format.reader import parse_model
 from opscope.engine.limits import DEFAULT_LIMITS, Limits
-from opscope.engine.native.process import Tool, child_pid, shut_down
+from opscope.engine.native.process import Tool, shut_down
 from support.cases import Case, Spec, const, given
+from support.processes import child_pid
 
 NEGATE = Case("negate", "NEG", [Spec("float32", (3,))], [Spec("float32")])
 # The reference aborts on a flat row of 512.
@@ -38,11 +39,11 @@ import sys
 from pathlib import Path
 from opscope.engine.execution.backends import Backend, Runtime
 from opscope.engine.format.reader import parse_model
-from opscope.engine.native.process import child_pid
+from opscope.engine.native.process import LITERT
 for path in sys.argv[2:]:
     model = parse_model(Path(path).read_bytes())
     Runtime(backend=Backend(sys.argv[1])).interpreter(model).run([])
-    print(child_pid(), flush=True)
+    print(LITERT.child and LITERT.child.process.pid, flush=True)
 """
 
 

@@ -89,11 +89,11 @@ def test_a_program_that_just_ends_leaves_no_spill_file_and_no_child(tmp_path, mo
     script = """
 import sys, opscope
 from opscope.engine.limits import Limits
-from opscope.engine.native.process import child_pid
+from opscope.engine.native.process import LITERT
 runtime = opscope.Runtime(backend="litert-ref", limits=Limits(trace_bytes=0))
 debugger = opscope.Debugger(opscope.load_model(sys.argv[1]), runtime=runtime)
 debugger.resume()
-print(debugger.run.trace.store.bytes_on_disk, child_pid())
+print(debugger.run.trace.store.bytes_on_disk, LITERT.child.process.pid)
 """
     save_model(models.loop(), path := tmp_path / "loop.tflite")
     monkeypatch.setenv("TMPDIR", str(tmp_path))

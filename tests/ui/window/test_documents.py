@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QApplication
 from opscope.engine.building.builder import ModelBuilder
 from opscope.engine.execution.backends import Backend, Runtime
 from opscope.engine.format.writer import serialize_model
-from opscope.engine.native.process import child_pid
 from opscope.ui.app import report_bugs_in
 from opscope.ui.views.inputs.path_field import PathField
 from support.bundles import write_bundle
 from support.graphs import chain
+from support.processes import child_pid
 from support.window import root_of_double_plus_one
 
 

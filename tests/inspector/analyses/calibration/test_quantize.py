@@ -18,7 +18,7 @@ from opscope import (
 from opscope.engine.format.attachments import attach_files, attached_files
 from opscope.engine.format.reader import parse_model
 from opscope.engine.format.writer import serialize_model
-from opscope.engine.native.process import QUANTIZER, child_pid, shut_down
+from opscope.engine.native.process import QUANTIZER, shut_down
 from opscope.inspector.analyses.calibration.evaluation import try_methods
 from opscope.inspector.analyses.calibration.ranges_file import write_ranges
 from opscope.inspector.analyses.calibration.report import report
@@ -30,6 +30,7 @@ from opscope.inspector.session.demos import DEMOS
 from support.calibration import decibels, dense, digits, doubling_loop, litert_results, noise, rows
 from support.corpus import corpus_path
 from support.graphs import decoded_weights
+from support.processes import child_pid
 
 DATA = rows(noise(100, 1, 8))
 
