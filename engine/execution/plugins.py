@@ -38,9 +38,7 @@ def kernel(op: str, *, dequantize: bool = False) -> Callable[[Callable[..., Any]
         raise InputError('A kernel needs the name of its op, as in @opscope.kernel("Sinh").')
     if op in CONTROL_FLOW_OPS:
         raise InputError(f"{op} is run by the interpreter, and cannot have a kernel.")
-    return lambda function: Kernel(
-        op, partial(_prepare_plugin, function, dequantize), backend="plugin"
-    )
+    return lambda function: Kernel(op, partial(_prepare, function, dequantize), backend="plugin")
 
 
 def run_user_file(path: Path, role: str) -> dict[str, Any]:
@@ -84,7 +82,7 @@ def describe_fault(error: BaseException, file: str) -> str:
     return f"{kind}{place}: {' '.join(text.split())}".removesuffix(": ")
 
 
-def _prepare_plugin(function: Callable[..., Any], dequantize: bool, view: OpView) -> Plan:
+def _prepare(function: Callable[..., Any], dequantize: bool, view: OpView) -> Plan:
     op, parameters = view.op, inspect.signature(function).parameters
     offered = {
         "options": decode_custom_options(op) if op.code == "CUSTOM" else dict(op.options),

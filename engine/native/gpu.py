@@ -40,10 +40,8 @@ def require_gpu(error: ToolError) -> None:
 
 def gpu_kernels(limits: Limits, *, half: bool) -> list[Kernel]:
     """With `half`, the GPU computes in float16, as phones do by default."""
-    prepare, declines = (
-        partial(_prepare_on_gpu, half, limits),
-        partial(resource_reason, tool=LITERT),
-    )
+    prepare = partial(_prepare_on_gpu, half, limits)
+    declines = partial(resource_reason, tool=LITERT)
     backend = f"{'gpu-fp16' if half else 'gpu'} in litert {LITERT_VERSION}"
     names = BUILTIN_OPS | CUSTOM_OPS | {TRANSPOSED_CONVOLUTION}
     return [Kernel(name, prepare, declines=declines, backend=backend) for name in names]

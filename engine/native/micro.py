@@ -4,17 +4,10 @@ import re
 from functools import partial
 
 from opscope.engine.errors import KernelError
-from opscope.engine.kernels.kernel import (
-    EndsInvocationError,
-    Kernel,
-    PastCall,
-    Plan,
-    Results,
-    element_types,
-)
+from opscope.engine.kernels.kernel import EndsInvocationError, Kernel, PastCall, Plan, Results
 from opscope.engine.kernels.view import OpView
 from opscope.engine.limits import Limits
-from opscope.engine.model import Array, describe_shape
+from opscope.engine.model import Array, ElementType, describe_shape
 from opscope.engine.model.graph import HIDDEN_STATE_OPS
 
 from .kernels import BUILTIN_OPS, resource_reason
@@ -38,19 +31,18 @@ _BOOKKEEPING = ("Node ", "Failed to get registration", "[RecordingMicroAllocator
 
 def micro_kernels(limits: Limits) -> list[Kernel]:
     names = BUILTIN_OPS | OWN_OPS | {"TFLite_Detection_PostProcess"}
-    return [_kernel(limits)(name) for name in names]
+    return [_kernel(name, limits) for name in names]
 
 
 def micro_only_kernels(limits: Limits) -> list[Kernel]:
     """The kernels that LiteRT lacks."""
-    kernel, int8 = _kernel(limits), element_types("int8")
-    return [*map(kernel, OWN_OPS), kernel("ADD_N", types=int8), kernel("CUMSUM", types=int8)]
+    in_int8 = [_kernel(name, limits, (ElementType.INT8,)) for name in ("ADD_N", "CUMSUM")]
+    return [_kernel(name, limits) for name in OWN_OPS] + in_int8
 
 
-def _kernel(limits: Limits) -> partial[Kernel]:
-    return partial(
-        Kernel, prepare=partial(_prepare_in_micro, limits), declines=_declines, backend=BACKEND
-    )
+def _kernel(name: str, limits: Limits, types: tuple[ElementType, ...] | None = None) -> Kernel:
+    prepare = partial(_prepare_in_micro, limits)
+    return Kernel(name, prepare, types, declines=_declines, backend=BACKEND)
 
 
 def lacks_kernel(error: ToolError) -> bool:

@@ -73,8 +73,7 @@ def _prepare_prelu(op: OpView) -> Plan:
         sloped = remembering(partial(_sloped, x.shape))
         return Plan((x.shape,), lambda x, slopes: sloped(slopes)(x))
     centre, centre_slopes = centred(x), centred(slopes)
-    above = rescale_by(op, x.scale / op.output.scale)
-    below = rescale_by(op, x.scale * slopes.scale / op.output.scale)
+    above, below = _to_output(op), _to_output(op, slopes.scale)
     clamp, zero_point = Clamp.of(op.output), op.output.zero_point
 
     def stages(x: Array, slopes: Array) -> Stages:

@@ -10,13 +10,7 @@ from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.model import Array, Shape
 from opscope.engine.words import plural
 
-from .operands import (
-    expect_same_quantization,
-    integers,
-    moved_inputs,
-    pairs,
-    possible_shape,
-)
+from .operands import expect_same_quantization, integers, moved_inputs, pairs, possible_shape
 
 
 def real_zero(output: Operand) -> Array:

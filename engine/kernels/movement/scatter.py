@@ -11,14 +11,7 @@ from opscope.engine.kernels.view import Operand, OpView, expect_same_type
 from opscope.engine.model import Array, Shape
 
 from .gather import flat_positions, index_depth
-from .operands import (
-    INDEX_TYPES,
-    in_range,
-    integer,
-    moved_inputs,
-    possible_shape,
-    shape_in,
-)
+from .operands import INDEX_TYPES, in_range, integer, moved_inputs, possible_shape, shape_in
 
 
 def _prepare_scatter_nd(op: OpView) -> Plan:

@@ -4,12 +4,7 @@ import numpy as np
 
 from opscope.engine.errors import KernelError
 from opscope.engine.kernels.kernel import Kernel, Plan
-from opscope.engine.kernels.view import (
-    OpView,
-    broadcast_shape,
-    expect_same_shape,
-    expect_same_type,
-)
+from opscope.engine.kernels.view import OpView, broadcast_shape, expect_same_shape, expect_same_type
 from opscope.engine.model import Array
 
 
@@ -20,7 +15,7 @@ def _prepare_select(op: OpView) -> Plan:
     if all(operand.size == 1 for operand in (*operands, op.output)):
         shape = op.output.shape  # LiteRT lets ranks mix here, and keeps the file's
         return Plan((shape,), lambda *values: np.where(*values).reshape(shape))
-    if op.op.code == "SELECT_V2":
+    if op.op.name == "SELECT_V2":
         return Plan((broadcast_shape(*operands),), np.where)
     expect_same_shape(a, b)
     if condition.shape not in ((), a.shape[:1], a.shape):

@@ -61,7 +61,7 @@ def _choose(
 
 
 def _prepare_suppression(op: OpView) -> Plan:
-    soft = op.op.code == "NON_MAX_SUPPRESSION_V5"  # it takes a sigma, and gives the lowered scores
+    soft = op.op.name == "NON_MAX_SUPPRESSION_V5"  # it takes a sigma, and gives the lowered scores
     boxes, scores, wanted, *settings = op.expect_inputs(5 + soft)
     types = ("int32", "float32", "int32") if soft else ("int32", "int32")
     for output, type in zip(op.expect_outputs(len(types)), types, strict=True):
