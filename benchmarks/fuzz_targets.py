@@ -44,9 +44,9 @@ from opscope.inspector.debugger.op_measures import declared_measures, measure_ev
 from opscope.inspector.debugger.outputs import describe_outputs
 from opscope.inspector.debugger.reading import read
 from opscope.inspector.debugger.saved_run import open_run, save_run
-from opscope.inspector.graph import lay_out
 from opscope.inspector.graph import op_details as details
 from opscope.inspector.graph.captions import describe_op
+from opscope.inspector.graph.layouter import lay_out
 from opscope.inspector.graph.live_memory import live_memory
 from opscope.inspector.session.demos import DEMOS
 from opscope.inspector.tensors.statistics import statistics

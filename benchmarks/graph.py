@@ -24,7 +24,7 @@ from timing import cpu_seconds
 
 from opscope.engine.format.writer import serialize_model
 from opscope.engine.model import Model
-from opscope.inspector.graph import lay_out
+from opscope.inspector.graph.layouter import lay_out
 from opscope.inspector.modules import Group, module_tree
 from opscope.ui.app import prepare_application
 from opscope.ui.core.bridge import Bridge

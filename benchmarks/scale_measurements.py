@@ -15,7 +15,7 @@ from opscope.engine.format.writer import serialize_model
 from opscope.engine.limits import Limits
 from opscope.engine.model import Model
 from opscope.inspector.analyses.calibration import calibrate, quantize
-from opscope.inspector.graph import lay_out
+from opscope.inspector.graph.layouter import lay_out
 from opscope.inspector.session.demos import DEMOS
 from opscope.inspector.session.launch import LaunchRequest
 from opscope.inspector.session.settings import Settings

@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, QPoint, Signal
 from opscope.engine.model import Model, OpId, TensorId
 from opscope.inspector.checks.finding import Finding
 from opscope.inspector.debugger import Debugger
-from opscope.inspector.graph import Spot
 from opscope.inspector.graph.annotation import Annotation
+from opscope.inspector.graph.diagram import Spot
 from opscope.inspector.modules import Group
 
 from .bridge import Bridge

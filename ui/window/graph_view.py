@@ -11,8 +11,8 @@ from opscope.engine.errors import OpscopeError
 from opscope.engine.model import Model, OpId
 from opscope.inspector.debugger import Debugger, Snapshot
 from opscope.inspector.debugger.breakpoints import breakpoint_for, marked_breakpoints
-from opscope.inspector.graph import Spot
 from opscope.inspector.graph.annotation import Glyph, Tone, badge_annotation
+from opscope.inspector.graph.diagram import Spot
 from opscope.inspector.modules import Group, module_of
 from opscope.ui.core.command import Command
 from opscope.ui.core.context import WindowContext

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QScrollArea, QWidget
 
-from opscope.inspector.graph import Spot
+from opscope.inspector.graph.diagram import Spot
 from opscope.inspector.session.settings import Settings
 from opscope.ui.core.context import WindowContext
 from opscope.ui.widgets.layout import Grow, column, holder, pages, row

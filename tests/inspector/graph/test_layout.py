@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from opscope.engine.building.builder import ModelBuilder
 from opscope.engine.format.reader import load_model
 from opscope.engine.model import OpId
-from opscope.inspector.graph import Layouter, NodeRole, OpKind, kind_of, lay_out
 from opscope.inspector.graph.captions import constant_values
+from opscope.inspector.graph.diagram import NodeRole
+from opscope.inspector.graph.kinds import OpKind, kind_of
+from opscope.inspector.graph.layouter import Layouter, lay_out
 from opscope.inspector.graph.travel import Traveller
 from support.corpus import corpus_path
 from support.graphs import decoded_weights, wired

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox
 
 from opscope.inspector.analyses.findings import Finding, LiveChecker, LiveFindings, marks_of, tally
 from opscope.inspector.debugger import Debugger, Snapshot
-from opscope.inspector.graph import Spot
 from opscope.inspector.graph.annotation import badge_annotation
+from opscope.inspector.graph.diagram import Spot
 from opscope.inspector.text.columns import Column, Icon
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.workspace import Panel

@@ -8,8 +8,8 @@ from PySide6.QtCore import QLine, QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
 from opscope.engine.model import Array, OpId
-from opscope.inspector.graph import OpKind, kind_of
 from opscope.inspector.graph.annotation import Categories, Tone
+from opscope.inspector.graph.kinds import OpKind, kind_of
 from opscope.inspector.graph.markup import Markup
 from opscope.inspector.graph.outline import edge_lines, node_blocks
 from opscope.ui.core.theme import Theme, blend, theme, translucent

@@ -6,8 +6,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from opscope.engine.model import Op, TensorId
-from opscope.inspector.graph import HEADER_HEIGHT, Node, NodeRole, OpKind
 from opscope.inspector.graph.annotation import Badge, Glyph, Tone
+from opscope.inspector.graph.diagram import HEADER_HEIGHT, Node, NodeRole
+from opscope.inspector.graph.kinds import OpKind
 from opscope.inspector.modules import shorten
 from opscope.ui.core.theme import blend, theme, translucent
 

@@ -3,8 +3,8 @@
 from PySide6.QtGui import QColor
 
 from opscope.engine.model import Op, OpId
-from opscope.inspector.graph import OpKind, kind_of
 from opscope.inspector.graph.annotation import Categories, Scale, Tone
+from opscope.inspector.graph.kinds import OpKind, kind_of
 from opscope.ui.core.theme import blend, theme
 
 # Amber and red are left to the cursor and to faults.

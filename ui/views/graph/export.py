@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from opscope.engine.errors import InputError
 from opscope.engine.files import replace_atomically
 from opscope.engine.model import Entry, Model
-from opscope.inspector.graph import Layouter
+from opscope.inspector.graph.layouter import Layouter
 from opscope.ui.core.theme import theme
 
 from .blocks import BlockPainter

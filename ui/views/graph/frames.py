@@ -6,7 +6,8 @@ from itertools import groupby
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from opscope.inspector.graph import Node, OpKind, kind_of
+from opscope.inspector.graph.diagram import Node
+from opscope.inspector.graph.kinds import OpKind, kind_of
 from opscope.inspector.modules import Group, shorten
 from opscope.ui.core.theme import Theme, blend, theme, translucent
 

@@ -6,7 +6,8 @@ from PySide6.QtCore import QObject, Signal
 
 from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.model import Model, Subgraph
-from opscope.inspector.graph import GraphLayout, Layouter
+from opscope.inspector.graph.geometry import GraphLayout
+from opscope.inspector.graph.layouter import Layouter
 from opscope.ui.core.bridge import Bridge, Job
 
 _MOST_OPS_AT_ONCE = 400  # A graph this small is laid out within two frames, so it needs no job.

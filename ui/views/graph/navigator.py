@@ -6,7 +6,8 @@ from PySide6.QtCore import QPointF, Signal
 from PySide6.QtGui import QShowEvent
 
 from opscope.engine.model import Model, Op
-from opscope.inspector.graph import GraphLayout, Spot
+from opscope.inspector.graph.diagram import Spot
+from opscope.inspector.graph.geometry import GraphLayout
 from opscope.inspector.modules import Group
 from opscope.ui.core.bridge import Bridge
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from opscope.engine.model import TensorId
-from opscope.inspector.graph import Edge
+from opscope.inspector.graph.geometry import Edge
 from opscope.ui.core.theme import blend, theme
 from opscope.ui.widgets.picture_cache import Draw, PictureCache, draw_afresh
 

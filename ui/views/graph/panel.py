@@ -9,8 +9,8 @@ from PySide6.QtCore import QPoint, Signal
 
 from opscope.engine.errors import InputError
 from opscope.engine.model import OpId, Shape, TensorId
-from opscope.inspector.graph import Spot, Target
 from opscope.inspector.graph.annotation import Annotation
+from opscope.inspector.graph.diagram import Spot, Target
 from opscope.inspector.graph.markup import Markup
 from opscope.inspector.modules import Group
 from opscope.ui.core.bridge import Bridge

@@ -4,8 +4,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPathStroker
 
 from opscope.engine.model import OpId, TensorId
-from opscope.inspector.graph import HEADER_HEIGHT
 from opscope.inspector.graph.captions import describe_module, describe_op, describe_tensor
+from opscope.inspector.graph.diagram import HEADER_HEIGHT
 from opscope.inspector.graph.markup import Markup
 from opscope.inspector.modules import Group
 from opscope.inspector.modules.names import dotted

@@ -4,8 +4,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from opscope.engine.model import OpId, TensorId
-from opscope.inspector.graph import OpKind
 from opscope.inspector.graph.captions import constant_values
+from opscope.inspector.graph.kinds import OpKind
 from opscope.inspector.modules import Group
 from opscope.ui.core.theme import blend, theme, translucent
 

@@ -7,9 +7,10 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPath
 
 from opscope.engine.model import OpId, Shape, TensorId
-from opscope.inspector.graph import FRAME_HEADER, ROW_HEIGHT, GraphLayout, Spot, Target
+from opscope.inspector.graph.arrangement import FRAME_HEADER
 from opscope.inspector.graph.captions import tensor_summary
-from opscope.inspector.graph.geometry import Box
+from opscope.inspector.graph.diagram import ROW_HEIGHT, Spot, Target
+from opscope.inspector.graph.geometry import Box, GraphLayout
 from opscope.inspector.graph.markup import Markup
 
 from .lettering import Face, text_width

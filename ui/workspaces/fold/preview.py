@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 from opscope.engine.model import Model, OpId
 from opscope.engine.words import plural
 from opscope.inspector.analyses.folding import Folds, Suggestion
-from opscope.inspector.graph import Target
 from opscope.inspector.graph.annotation import Annotation, OpRegion, Tone
+from opscope.inspector.graph.diagram import Target
 from opscope.ui.core.bridge import Bridge, Job
 from opscope.ui.views.graph.panel import GraphPanel
 from opscope.ui.widgets.layout import Grow, bar, column, row, splitter

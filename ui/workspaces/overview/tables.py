@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from opscope.engine.model import Op, Tensor
 from opscope.inspector.debugger.costs import CostPart, Costs
-from opscope.inspector.graph import Spot
+from opscope.inspector.graph.diagram import Spot
 from opscope.inspector.graph.overview import describe_quantization
 from opscope.inspector.modules import Group, module_of
 from opscope.inspector.text.columns import Column, number_column
