@@ -137,10 +137,9 @@ class RangeChart(Plot):
 
     def _row_at(self, event: QMouseEvent) -> TensorRange:
         """If several tensors share a pixel, picks the widest, so that a spike can be clicked."""
-        x, last = event.position().x(), len(self.rows) - 1
-        start, end = (min(max(round(self.from_pixel(x + offset)), 0), last) for offset in (-1, 1))
-        reaches = np.nan_to_num(np.abs(self._observed[:, start : end + 1])).max(0)
-        return self.rows[start + int(reaches.argmax())]
+        near = self.places_near(event.position().x(), len(self.rows))
+        reaches = np.nan_to_num(np.abs(self._observed[:, near])).max(0)
+        return self.rows[near[int(reaches.argmax())]]
 
     def _choose_axis(self) -> None:
         self._is_axis_chosen = True

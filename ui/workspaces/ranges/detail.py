@@ -1,13 +1,12 @@
 """One tensor: its histogram, with the range as two handles and two typed limits."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from opscope.engine.errors import InputError
-from opscope.engine.model import Op, TensorId
+from opscope.engine.model import Op
 from opscope.inspector.analyses.calibration import Calibration, columns
 from opscope.inspector.analyses.calibration.methods import RangeOptions
 from opscope.inspector.analyses.calibration.report import TensorRange, preview
@@ -20,7 +19,7 @@ from opscope.ui.plots.ranges import RangePlot
 from opscope.ui.views.tensors.controls import tool_button
 from opscope.ui.widgets.buttons import link_button
 from opscope.ui.widgets.layout import STRETCH, Grow, column, pages, row
-from opscope.ui.widgets.text import ElidedLabel, PlainLabel, plain_tooltip, set_role, with_tooltip
+from opscope.ui.widgets.text import ElidedLabel, PlainLabel, set_role, with_tooltip
 
 from .controls import SettingsBox
 from .session import CalibrationState
@@ -115,9 +114,7 @@ class TensorDetail(QWidget):
             self.samples[words].setText(f"{words} {format_number(extreme.value, 4)} ›")
         for button, sample in zip(self.samples.values(), self._samples, strict=True):
             button.setVisible(sample is not None)
-            button.setToolTip(
-                plain_tooltip(f"Load {sample.name} and run to here" if sample else "")
-            )
+            with_tooltip(button, f"Load {sample.name} and run to here" if sample else "")
 
     def _show_figures(self, row: TensorRange) -> None:
         for at, field in enumerate(self.limits):
@@ -128,9 +125,8 @@ class TensorDetail(QWidget):
     def _describe_channel(self, channel: int) -> None:
         if self.row:
             ranges = self.channels.ranges
-            self.figures.setText(
-                describe_fit(self.row) if channel < 0 else ranges.describe(channel)
-            )
+            text = describe_fit(self.row) if channel < 0 else ranges.describe(channel)
+            self.figures.setText(text)
 
     def _preview(self, low: float, high: float) -> None:
         if self.row:
@@ -153,20 +149,16 @@ class TensorDetail(QWidget):
         if (row := self.row) and row.can_rescale:
             self._session.rescale(row.tensor.id, (low, high))
         elif row:
-            self._edit(lambda c, id: c.with_range(id, *preview(row, (low, high)).span or ()))
+            id = row.tensor.id
+            self._session.edit(lambda c: c.with_range(id, *preview(row, (low, high)).span or ()))
 
     def _choose(self, settings: RangeOptions) -> None:
-        self._edit(lambda c, id: c.chosen_by(settings, c.scale_groups.group(id)))
+        if row := self.row:
+            self._session.edit(lambda c: c.chosen_by(settings, c.scale_groups.group(row.tensor.id)))
 
     def _keep_float(self) -> None:
         if self.row and (op := self.row.op):
-            self._edit(
-                lambda calibration, _: calibration.with_float_ops(calibration.float_ops ^ {op.id})
-            )
-
-    def _edit(self, change: Callable[[Calibration, TensorId], Calibration]) -> None:
-        if row := self.row:
-            self._session.edit(lambda calibration: change(calibration, row.tensor.id))
+            self._session.edit(lambda c: c.with_float_ops(c.float_ops ^ {op.id}))
 
     def _want_sample(self, at: int, *_: object) -> None:
         if self.row:

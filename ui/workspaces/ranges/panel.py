@@ -25,6 +25,7 @@ from .chart import RangeChart
 from .controls import ControlBar
 from .detail import TensorDetail
 from .files import FileActions
+from .measurements import Measurements
 from .repair import RepairControl
 from .session import CalibrationState
 from .slots import DataSlots
@@ -45,7 +46,8 @@ class CalibrationPanel(Panel):
         self.open_result = push_button(
             "Open it", "Open the quantized model beside this one", primary=True
         )
-        self._files = FileActions(session, self, self.bar.file_menu)
+        self.files = FileActions(session, context, self.bar.file_menu)
+        self._measured = Measurements(session)
         self._selected: TensorId | None = None
         self._experiments: tuple[Experiment, Experiment] | None = None
         self._annotations: set[str] = set()
@@ -88,14 +90,14 @@ class CalibrationPanel(Panel):
         for button, action in (
             (self.start.calibrate, session.collect),
             (self.start.choose, self.context.choose_calibration_data.emit),
-            (self.start.open, self._files.open),
+            (self.start.open, self.files.open),
             (bar.calibrate, session.collect),
             (bar.undo, partial(session.move, -1)),
             (bar.redo, partial(session.move, 1)),
-            (bar.evaluate, session.evaluate),
-            (bar.try_all, session.try_methods),
-            (bar.sensitivity, session.rank),
-            (bar.quantize, self._files.quantize),
+            (bar.evaluate, self._measured.evaluate),
+            (bar.try_all, self._measured.try_methods),
+            (bar.sensitivity, self._measured.rank),
+            (bar.quantize, self.files.quantize),
             (self.open_result, self._open_result),
         ):
             button.clicked.connect(lambda _=False, action=action: action())
@@ -130,10 +132,8 @@ class CalibrationPanel(Panel):
             self.context.notice.emit("That needs an earlier step, or a float model.")
 
     def unsaved_work(self) -> str | None:
-        return (
-            " and ".join(filter(None, (self.session.unsaved_work(), self.repair.unsaved_work())))
-            or None
-        )
+        unsaved = self.session.unsaved_work(), self.repair.unsaved_work()
+        return " and ".join(filter(None, unsaved)) or None
 
     def save(self, then: Callable[[], object]) -> bool:
         history = self.session.history
@@ -144,7 +144,7 @@ class CalibrationPanel(Panel):
         if not (history and unsaved_choices(history.current, history.kept)):
             return False
         self.context.workspace_requested.emit("ranges")
-        self._files.save(then)
+        self.files.save(then=then)
         return True
 
     def can_move_in_history(self, steps: int) -> bool:
@@ -159,7 +159,8 @@ class CalibrationPanel(Panel):
         self.context.set_highlight(frozenset())
 
     def _follow_model(self, model: Model) -> None:
-        self._experiments = None
+        self._experiments = self.files.outcome = None
+        self._measured.forget()
         selected = self._selected
         self.session.follow(model)
         if selected and self.session.calibration and model.has(selected) and self.isVisible():
@@ -175,38 +176,42 @@ class CalibrationPanel(Panel):
             self.start.offer(snapshot, self.context.calibration_data)
             self.slots.show_data(snapshot)
             if self.session.calibration and not self.session.jobs.is_busy:
-                self.session.refresh()
+                self._refresh()
 
     def _refresh(self) -> None:
         session, calibration = self.session, self.session.calibration
+        if calibration:
+            self._measured.follow(calibration)
         self._pages.setCurrentIndex(int(calibration is not None))
         self.bar.setVisible(calibration is not None)
-        warnings = [*session.out_of_date(), *calibration.warnings()] if calibration else []
+        out_of_date = self._measured.out_of_date()
+        warnings = [*out_of_date, *calibration.warnings()] if calibration else []
         self.warning.setText("  ".join(warnings))
         self.warning.setVisible(bool(self.warning.text()))
         flagged = suspects(session.rows)
         self.count_changed.emit(len(flagged))
-        findings = [] if session.out_of_date() else range_findings(flagged)
+        findings = [] if out_of_date else range_findings(flagged)
         self.context.report("ranges", findings, self._open_finding)
         self._offer_annotations()
         self.chart.show_rows(session.rows)
         if calibration:
-            self.tabs.show_results(calibration)
+            self.tabs.show_results(calibration, self._measured, self.files.outcome)
             if self._selected not in calibration.activations and session.rows:
                 self._selected = (flagged or session.rows[1:] or session.rows)[0].tensor.id
                 self.tabs.tensors.select_key(self._selected)
         self._show_controls()
+        session.jobs.say(*self._measured.status(calibration) if calibration else ("",))
 
     def _show_controls(self) -> None:
         session, bar, is_idle = self.session, self.bar, not self.session.jobs.is_busy
         self.start.setEnabled(is_idle)
-        # With a repair on show, the start page shrinks to its buttons.
-        self.start.make_room(self.repair.view.isVisibleTo(self))
-        is_small = self.repair.view.isVisibleTo(self) and not session.calibration
+        shows_repair = self.repair.view.isVisibleTo(self)
+        self.start.show_only_buttons(shows_repair)
+        is_small = shows_repair and not session.calibration
         self._ranges.setMaximumHeight(_SMALL_START_HEIGHT if is_small else _ANY_HEIGHT)
         bar.setEnabled(is_idle)
         was_hidden = self.open_result.isHidden()
-        self.open_result.setVisible(is_idle and session.is_shipped)
+        self.open_result.setVisible(is_idle and self.files.is_shipped)
         if was_hidden and self.open_result.isVisible():
             self.open_result.setFocus()
         if calibration := session.calibration:
@@ -214,16 +219,15 @@ class CalibrationPanel(Panel):
             bar.redo.setEnabled(session.can_move(1))
             for part in (bar.settings, bar.evaluate, bar.try_all, bar.sensitivity, bar.quantize):
                 part.setVisible(not calibration.is_quantized)
-            bar.try_all.setEnabled(calibration.samples > 0)
+            has_statistics = calibration.samples > 0
+            bar.try_all.setEnabled(has_statistics)
             if is_idle:
-                bar.settings.show_settings(
-                    calibration.settings, has_statistics=calibration.samples > 0
-                )
+                bar.settings.show_settings(calibration.settings, has_statistics=has_statistics)
             self._show_detail(calibration)
 
     def _offer_annotations(self) -> None:
         session = self.session
-        annotations = columns.annotations(session.rows, session.weights, session.ranking)
+        annotations = columns.annotations(session.rows, session.weights, self._measured.ranking)
         before, self._annotations = self._annotations, {one.title for one in annotations}
         for title in before - self._annotations:
             self.context.withdraw_annotation(title)
@@ -240,9 +244,8 @@ class CalibrationPanel(Panel):
             return
         readers = calibration.model.subgraphs[id.subgraph].readers.get(id, ())
         known = {row.tensor.id for row in self.session.rows}
-        if found := next(
-            (t for t in (id, *(t for op in readers for t in op.outputs)) if t in known), None
-        ):
+        candidates = (id, *(output for op in readers for output in op.outputs))
+        if found := next((one for one in candidates if one in known), None):
             self._selected = found
             self.tabs.tensors.select_key(found)
             self._show_detail(calibration)
@@ -284,5 +287,5 @@ class CalibrationPanel(Panel):
             self.context.go_to(self._selected)
 
     def _open_result(self) -> None:
-        if self.session.outcome:
-            self.context.open_child(self.session.outcome.path, "quantized")
+        if self.files.outcome:
+            self.context.open_child(self.files.outcome.path, "quantized")

@@ -7,7 +7,6 @@ from pathlib import Path
 from threading import Event
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
 
 from opscope.engine.format.writer import save_model
 from opscope.engine.model import Model
@@ -18,9 +17,9 @@ from opscope.inspector.workflows.repair.result import RepairResult
 from opscope.inspector.workflows.repair.routes import mismatch
 from opscope.inspector.workflows.repair.search import Attempt
 from opscope.ui.core.context import WindowContext
-from opscope.ui.widgets.files import ask_save_path
 from opscope.ui.widgets.job_bar import JobBar
 
+from .files import ask_where_to_save
 from .repair_bar import RepairBar
 from .repair_view import RepairView
 
@@ -29,9 +28,9 @@ class RepairControl(QObject):
     shown_changed = Signal()  # `view` has appeared or gone
     _attempted = Signal(object, object)  # a run's stop event and an Attempt, from the job's thread
 
-    def __init__(self, context: WindowContext, parent: QWidget) -> None:
+    def __init__(self, context: WindowContext, parent: QObject) -> None:
         super().__init__(parent)
-        self._context, self._parent = context, parent
+        self._context = context
         self.jobs = JobBar(context.bridge)
         self.bar, self.view = RepairBar(self.jobs), RepairView()
         self.result: RepairResult | None = None
@@ -47,12 +46,12 @@ class RepairControl(QObject):
         self._attempted.connect(self._add)
         self.view.open.clicked.connect(self._open)
         self.view.save.clicked.connect(lambda: self.save(lambda: None))
-        self.view.report.clicked.connect(self._ask_for_report)
+        self.view.report.clicked.connect(self._save_report)
         self.view.attempts.chosen.connect(lambda attempt: context.set_highlight(set(attempt.ops)))
         self.view.attempts.opened.connect(self._debug)
         context.repair_requested.connect(self.start)
-        context.bridge.changed.connect(self._check_age)
-        context.calibration_data.changed.connect(self._check_age)
+        context.bridge.changed.connect(self._say_if_out_of_date)
+        context.calibration_data.changed.connect(self._say_if_out_of_date)
 
     def start(self, float_model: Model | None = None) -> None:
         """Test data that is not the calibration data gives the verdict."""
@@ -84,29 +83,17 @@ class RepairControl(QObject):
         self.jobs.start("Repairing", work, self._finish)
 
     def unsaved_work(self) -> str | None:
-        return (
-            "a repaired model" if self.result and self.result.kept and not self._is_taken else None
-        )
+        is_unsaved = self.result and self.result.kept and not self._is_taken
+        return "a repaired model" if is_unsaved else None
 
     def save(self, then: Callable[[], object]) -> None:
-        if not (result := self.result):
-            return
-
-        def saved(path: Path) -> None:
+        def saved() -> None:
             self._take()
-            self.jobs.say(f"Saved {path.name}.", "good")
             then()
 
-        def write(path: Path) -> None:
-            source = result.experiment.model.source
-            if source and source.path and source.path.resolve() == path.resolve():
-                self.jobs.say(f"{path.name} is the open model; choose another name.", "error")
-            else:
-                self.jobs.start(
-                    "Saving", lambda _: save_model(result.model, path), lambda _: saved(path)
-                )
-
-        ask_save_path(self._parent, "Save model", write, "Model", self._name("_repaired.tflite"))
+        if result := self.result:
+            write = partial(save_model, result.model)
+            self._save("Save model", "Model", "_repaired.tflite", write, saved)
 
     def _add(self, run: Event, attempt: Attempt) -> None:
         if run is self._stop and self.jobs.is_busy:
@@ -117,7 +104,7 @@ class RepairControl(QObject):
         self.view.show_result(result)
         self._set_shown(True)
         self._context.work_changed.emit()
-        self._check_age()
+        self._say_if_out_of_date()
 
     def _show_busy(self, is_busy: bool) -> None:
         for control in self.bar.controls:
@@ -131,7 +118,7 @@ class RepairControl(QObject):
         self.view.setVisible(is_shown)
         self.shown_changed.emit()
 
-    def _check_age(self) -> None:
+    def _say_if_out_of_date(self) -> None:
         if self.result and not self.jobs.is_busy:
             now = self._context.calibration_data.experiment
             if change := now.change_since(self.result.experiment):
@@ -153,18 +140,25 @@ class RepairControl(QObject):
         if model and (op := next(filter(model.has, attempt.ops), None)):
             self._context.go_to(op)
 
-    def _ask_for_report(self) -> None:
-        def write(path: Path) -> None:
-            self.jobs.start(
-                "Saving",
-                lambda _: save_report(result, path),
-                lambda _: self.jobs.say(f"Saved {path.name}.", "good"),
-            )
+    def _save_report(self) -> None:
+        if result := self.result:
+            write = partial(save_report, result)
+            self._save("Save report", "Page", "_repair.html", write, lambda: None)
 
-        if self.result:
-            result = self.result
-            ask_save_path(self._parent, "Save report", write, "Page", self._name("_repair.html"))
+    def _save(
+        self,
+        title: str,
+        kind: str,
+        ending: str,
+        write: Callable[[Path], None],
+        then: Callable[[], None],
+    ) -> None:
+        def start(path: Path) -> None:
+            def done(_: None) -> None:
+                self.jobs.say(f"Saved {path.name}.", "good")
+                then()
 
-    def _name(self, ending: str) -> str:
+            self.jobs.start("Saving", lambda _: write(path), done)
+
         assert self.result
-        return Path(self.result.experiment.model.name).stem + ending
+        ask_where_to_save(self.jobs, self.result.experiment.model, title, kind, ending, start)

@@ -33,9 +33,9 @@ class StartPage(QWidget):
         self.open = push_button("Open calibration…", "A saved calibration, or ranges as JSON")
         row(empty_page(self.hint, self.calibrate, self.choose, self.open, symbol="ranges"), on=self)
 
-    def make_room(self, is_needed: bool) -> None:
+    def show_only_buttons(self, is_short: bool) -> None:
         for label in self.findChildren(QLabel):
-            label.setVisible(not is_needed)
+            label.setVisible(not is_short)
 
     def offer(self, snapshot: Snapshot | None, data: CalibrationData) -> None:
         has_data = bool(snapshot and (data.choice or not snapshot.sample.is_all_random))

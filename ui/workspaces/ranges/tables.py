@@ -9,11 +9,13 @@ from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
 
 from opscope.inspector.analyses.calibration import Calibration, columns
 from opscope.inspector.analyses.calibration.evaluation import Trial
+from opscope.inspector.analyses.calibration.outcome import QuantizationResult
 from opscope.inspector.analyses.calibration.report import RangeVerdict, TensorRange
 from opscope.inspector.analyses.calibration.wording import all_notes
 from opscope.inspector.text.columns import Column, Icon
 from opscope.ui.widgets.rows import RowsView
 
+from .measurements import Measurements
 from .session import CalibrationState
 
 _WIDTHS = {
@@ -41,9 +43,9 @@ def _view(
 
 
 def _colour(row: TensorRange) -> str | None:
-    return (
-        "danger" if row.is_faulty else "warning" if row.verdict is RangeVerdict.TOO_WIDE else None
-    )
+    if row.is_faulty:
+        return "danger"
+    return "warning" if row.verdict is RangeVerdict.TOO_WIDE else None
 
 
 def _badge(row: TensorRange) -> Icon | None:
@@ -90,29 +92,27 @@ class ResultTabs(QTabWidget):
             view.chosen.connect(lambda row: self.tensor_chosen.emit(row.tensor.id))
             view.opened.connect(lambda row: self.tensor_opened.emit(row.tensor.id))
         self.methods.chosen.connect(self._use)
-        session.measured.connect(lambda title: self.setCurrentWidget(self._pages[title]))
+        session.tab_wanted.connect(lambda title: self.setCurrentWidget(self._pages[title]))
 
-    def show_results(self, calibration: Calibration) -> None:
+    def show_results(
+        self, calibration: Calibration, measured: Measurements, outcome: QuantizationResult | None
+    ) -> None:
         session, is_stored = self._session, calibration.is_quantized
         self.tensors.setColumnHidden(_TENSORS.index(columns.VERDICT), not is_stored)
         self.tensors.setColumnHidden(_TENSORS.index(columns.METHOD), is_stored)
-        for view, rows in (
-            (self.tensors, session.rows),
-            (self.weights, session.weights),
-            (self.methods, session.trials),
-            (self.sensitivity, session.ranking),
-        ):
-            view.set_rows(rows)
-        if not any(map(self._tick, session.trials)):
+        self.tensors.set_rows(session.rows)
+        self.weights.set_rows(session.weights)
+        self.methods.set_rows(measured.trials)
+        self.sensitivity.set_rows(measured.ranking)
+        if not any(map(self._tick, measured.trials)):
             # Clear the selection, so that a click on the same row works again.
             self.methods.select_key(None)
         for view in (self.methods, self.sensitivity):
             self.setTabVisible(self.indexOf(view), not is_stored)
-        is_stale = session.ranking and session.ranked is not calibration
-        self.setTabText(
-            self.indexOf(self.sensitivity), "Sensitivity" + " (earlier ranges)" * bool(is_stale)
-        )
-        notes = all_notes(calibration, session.rows, session.outcome, session.evaluation)
+        is_stale = measured.ranking and measured.ranked is not calibration
+        title = "Sensitivity (earlier ranges)" if is_stale else "Sensitivity"
+        self.setTabText(self.indexOf(self.sensitivity), title)
+        notes = all_notes(calibration, session.rows, outcome, measured.evaluation)
         self.notes.setPlainText("\n".join(f"• {note}" for note in notes))
         self.setTabText(self.indexOf(self.notes), f"Notes  {len(notes):,}" if notes else "Notes")
 

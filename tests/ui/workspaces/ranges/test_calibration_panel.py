@@ -84,7 +84,7 @@ def test_cancel_leaves_the_file_that_quantizing_would_replace(panel, user, tmp_p
     target = tmp_path / "made.tflite"
     target.write_bytes(b"old")
     shut_down()  # A quantizer that must start again leaves time for the click.
-    panel.session.quantize(target)
+    panel.files.quantize_to(target)
     user.qtbot.mouseClick(panel.session.jobs.cancel_button, LEFT)
     user.settle()
     assert (status(panel), target.read_bytes()) == ("Cancelled.", b"old")
