@@ -22,7 +22,7 @@ from scale_measurements import MB, resident_mb
 from opscope import Runtime, generate, load_model, quantize_weights
 from opscope.assets.story.decoder import Design, build_decoder
 from opscope.engine.format.writer import serialize_model
-from opscope.inspector.analyses.generation.conventions import Call, Decoder
+from opscope.inspector.analyses.generation.conventions import Call, DecoderSignatures
 
 SMOL_LM = {
     "layers": 30, "heads": 9, "key_heads": 3, "head": 64, "hidden": 1536, "vocabulary": 49152,
@@ -66,7 +66,7 @@ def measure(path: Path, steps: int, break_on: tuple[str, ...]) -> Measured:
 
 def litert_seconds(path: Path, resolver: str) -> float:
     """One decode step on one thread, with the cache passed in and out as ours is."""
-    decoder = Decoder(load_model(path), Runtime())
+    decoder = DecoderSignatures(load_model(path), Runtime())
     inputs = decoder.made_inputs(Call(0, decoder.decode, 0, (1,))) | decoder.empty_caches()
     litert = Interpreter(
         str(path), experimental_op_resolver_type=OpResolverType[resolver], num_threads=1

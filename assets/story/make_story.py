@@ -14,7 +14,7 @@ from litert_lm_builder.runtime.proto.llm_metadata_pb2 import LlmMetadata
 from opscope.assets.story.decoder import Design, build_decoder
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.format.writer import serialize_model
-from opscope.inspector.analyses.generation.conventions import Call, Decoder
+from opscope.inspector.analyses.generation.conventions import Call, DecoderSignatures
 
 STORY = (
     "the cat sat on the mat . the dog lay by the door . "
@@ -50,7 +50,7 @@ def tokenizer_json():
 def last_activations(design, tokens):
     """What the last matrix is given after each token."""
     model, rows = build_decoder(design), []
-    decoder, head = Decoder(model, Runtime()), model.entry("decode").ops[-1]
+    decoder, head = DecoderSignatures(model, Runtime()), model.entry("decode").ops[-1]
     interpreter = Runtime().interpreter(model, lambda c: c.op is head and rows.append(c.inputs[0]))
     caches = decoder.empty_caches()
     for position, token in enumerate(tokens):

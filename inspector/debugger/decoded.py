@@ -9,7 +9,7 @@ from opscope.engine.model import Array, TensorId
 from opscope.inspector.decoding import Decoder
 from opscope.inspector.decoding.decoder import Reading
 from opscope.inspector.decoding.records import Record, decoded_record
-from opscope.inspector.decoding.scene import Scene
+from opscope.inspector.decoding.scene import InputScene
 from opscope.inspector.inputs import Decoding
 
 from . import Debugger
@@ -18,7 +18,7 @@ from .run import Run
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    scene: Scene = field(repr=False)
+    scene: InputScene = field(repr=False)
     reading: Reading
 
     @cached_property
@@ -63,7 +63,7 @@ def real_outputs(run: Run) -> dict[TensorId, Array]:
     return {id: run.model.dequantize(id, v) for id, v in stored.items() if v is not None}
 
 
-def scene_of(debugger: Debugger) -> Scene:
+def scene_of(debugger: Debugger) -> InputScene:
     """Once an input is edited, its file no longer shows what the model sees."""
     run, sample = debugger.run, debugger.sample
     held = map(run.latest_value, run.graph.inputs)
@@ -71,6 +71,6 @@ def scene_of(debugger: Debugger) -> Scene:
         old if new is None else new for old, new in zip(sample.values, held, strict=True)
     )
     is_edited = any(edit.tensor in run.graph.inputs for edit in run.edits)
-    return Scene.of(
+    return InputScene.of(
         debugger.model, debugger.subgraph, replace(sample, values=values), as_fed=is_edited
     )

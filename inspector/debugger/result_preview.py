@@ -6,7 +6,7 @@ from opscope.engine.errors import InputError
 from opscope.engine.model import Array, TensorId
 from opscope.inspector.decoding import Decoder, Embedding, Numbers
 from opscope.inspector.decoding.decoder import Reading
-from opscope.inspector.decoding.scene import Scene
+from opscope.inspector.decoding.scene import InputScene
 from opscope.inspector.tensors.feature_maps import feature_heat
 
 from . import Debugger
@@ -20,7 +20,7 @@ class Overlay(NamedTuple):
 
 
 class ResultPreview(NamedTuple):
-    scene: Scene
+    scene: InputScene
     reading: Reading | None  # None until the run has finished
     caption: str
     is_warning: bool = False

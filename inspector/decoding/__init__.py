@@ -2,21 +2,19 @@
 
 from .decoder import Decoder
 from .results import (
-    Box,
     Boxes,
     Classes,
     Embedding,
     Keypoints,
     Mask,
     Numbers,
-    Picture,
+    OutputPicture,
     Point,
     Result,
 )
 from .scene import input_view
 
 __all__ = [
-    "Box",
     "Boxes",
     "Classes",
     "Decoder",
@@ -24,7 +22,7 @@ __all__ = [
     "Keypoints",
     "Mask",
     "Numbers",
-    "Picture",
+    "OutputPicture",
     "Point",
     "Result",
     "input_view",

@@ -22,9 +22,8 @@ def overlaps(box: Array, others: Array) -> Array:
     """Intersection over union, of boxes given as left, top, right and bottom."""
     sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
     shared = sides.clip(0).prod(axis=1)
-    areas = (box[2:] - box[:2]).clip(0).prod() + (others[:, 2:] - others[:, :2]).clip(0).prod(
-        axis=1
-    )
+    own_area = (box[2:] - box[:2]).clip(0).prod()
+    areas = own_area + (others[:, 2:] - others[:, :2]).clip(0).prod(axis=1)
     same: Array = (box == others).all(axis=1).astype(np.float64)  # for boxes with no area
     ratios: Array = np.divide(shared, areas - shared, out=same, where=areas > shared)
     return ratios

@@ -14,8 +14,8 @@ from opscope.engine.files import replace_atomically
 from opscope.engine.model import Array
 
 from .parts import CLASS_COLOURS, Part, class_colour, point_colour
-from .results import Box, Boxes, Keypoints, Mask, Picture, Point, Result
-from .scene import Scene, over_picture
+from .results import Box, Boxes, Keypoints, Mask, OutputPicture, Point, Result
+from .scene import InputScene, over_picture
 
 Size: TypeAlias = tuple[int, int]
 Mark: TypeAlias = Box | Point
@@ -32,7 +32,7 @@ class Drawing:
 
     def __init__(
         self,
-        scene: Scene,
+        scene: InputScene,
         result: Result | None,
         room: Size,
         *,
@@ -41,7 +41,7 @@ class Drawing:
     ) -> None:
         """`heat` is height × width × RGB bytes, and is laid over the input."""
         self._view, self._result = scene.view, result
-        if isinstance(result, Picture):
+        if isinstance(result, OutputPicture):
             room = max((room[0] - _GAP) // 2, 1), room[1]
         self.image = Image.fromarray(scene.pixels(room))
         self._size = self.image.size
@@ -62,7 +62,7 @@ class Drawing:
             case Keypoints():
                 for pose in result.poses:
                     self._pose(pose, result, chosen)
-            case Picture():
+            case OutputPicture():
                 self._beside(result.pixels)
 
     def place(self, x: float, y: float) -> tuple[float, float]:
@@ -190,15 +190,15 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
 
 
-def save_picture(scene: Scene, result: Result, path: str | os.PathLike[str]) -> None:
+def save_picture(scene: InputScene, result: Result, path: str | os.PathLike[str]) -> None:
     """A PNG at the picture's own size. A tiny picture is enlarged by a whole factor."""
     width, height = scene.size
     zoom = -(-_LEAST_SAVED_SIDE // max(width, height))
-    across = 2 * width * zoom + _GAP if isinstance(result, Picture) else width * zoom
+    across = 2 * width * zoom + _GAP if isinstance(result, OutputPicture) else width * zoom
     drawing = Drawing(scene, result, (across, height * zoom))
     if isinstance(result, Mask):
         drawing.add_legend([(result.name(i), class_colour(i)) for i in result.shares if i])
-    elif not isinstance(result, Boxes | Keypoints | Picture):
+    elif not isinstance(result, Boxes | Keypoints | OutputPicture):
         drawing.add_legend([(str(result), "white")])
     with replace_atomically(path) as file:
         drawing.image.save(file, "PNG")

@@ -138,9 +138,8 @@ def _heat_maps(
 def _landmarks(outputs: ModelOutputs, tensor: Tensor, fields: int, values: Array) -> Keypoints:
     places = values.reshape(1, -1, fields)[..., :2]
     places = outputs.as_shares(places) if are_pixels(places) else places
-    return keypoints_of(
-        places,
-        None,
-        outputs.decoding,
-        lambda _, at: Source.of(tensor.id, values.shape, fields * at),
-    )
+
+    def source(_: int, at: int) -> Source:
+        return Source.of(tensor.id, values.shape, fields * at)
+
+    return keypoints_of(places, None, outputs.decoding, source)

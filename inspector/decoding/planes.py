@@ -11,7 +11,7 @@ from opscope.inspector.inputs.images import channels_last
 from opscope.inspector.inputs.roles import has_labels
 
 from .proposal import ModelOutputs, Proposal, are_shares
-from .results import Mask, Picture
+from .results import Mask, OutputPicture
 from .scene import as_bytes
 
 _UPSAMPLING = frozenset({
@@ -103,11 +103,11 @@ def _mask_labels(labels: Sequence[str], image: Array) -> Sequence[str]:
     return ("background", *labels) if len(labels) == image.shape[-1] == 1 else labels
 
 
-def _picture(axes: str, values: Array) -> Picture:
+def _picture(axes: str, values: Array) -> OutputPicture:
     return picture_of(channels_last(values, axes))
 
 
-def picture_of(image: Array) -> Picture:
+def picture_of(image: Array) -> OutputPicture:
     """Colours take the usual range that holds them. One channel, such as a depth, is stretched."""
     span = low, high = float(image.min()), float(image.max())
     for black, white in _PIXEL_SPANS if image.shape[-1] > 1 else ():
@@ -115,4 +115,4 @@ def picture_of(image: Array) -> Picture:
         if black - slack <= low and high <= white + slack and high - low > (white - black) / 50:
             span = black, white
             break
-    return Picture(as_bytes(image, span), span)
+    return OutputPicture(as_bytes(image, span), span)

@@ -15,7 +15,7 @@ from .results import (
     Keypoints,
     Mask,
     Numbers,
-    Picture,
+    OutputPicture,
     class_name,
     label_of,
     listed,
@@ -44,7 +44,7 @@ def decoded_record(reading: Reading, view: PictureView) -> Record | None:
             details = picture | {"points": list(_points(result, view))}
         case Mask():
             details = picture | _mask(result, view)
-        case Picture():
+        case OutputPicture():
             height, width, _ = result.pixels.shape
             details = {"width": width, "height": height, "span": result.span}
         case Embedding():

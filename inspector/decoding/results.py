@@ -144,7 +144,7 @@ class Mask:
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class OutputPicture:
     kind: ClassVar[str] = "picture"
     pixels: Array = field(repr=False)  # height × width × RGB bytes
     span: tuple[float, float]  # the real values that are shown as black and white
@@ -178,7 +178,7 @@ class Numbers:
         return self.reason or "plain numbers"
 
 
-Result: TypeAlias = Classes | Boxes | Keypoints | Mask | Picture | Embedding | Numbers
+Result: TypeAlias = Classes | Boxes | Keypoints | Mask | OutputPicture | Embedding | Numbers
 
 
 def listed(parts: list[str]) -> str:

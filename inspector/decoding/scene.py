@@ -81,7 +81,7 @@ def over_picture(plane: Array, view: PictureView, size: tuple[int, int], outside
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class InputScene:
     """What the user gave the model, as something to look at."""
 
     view: PictureView
@@ -90,7 +90,9 @@ class Scene:
     are_ids: bool = False
 
     @classmethod
-    def of(cls, model: Model, subgraph: int, sample: Sample, *, as_fed: bool = False) -> "Scene":
+    def of(
+        cls, model: Model, subgraph: int, sample: Sample, *, as_fed: bool = False
+    ) -> "InputScene":
         """With `as_fed`, it shows what the input holds, and not the file that it came from."""
         inputs, view = model.subgraphs[subgraph].inputs, input_view(model, subgraph, sample)
         found = picture_input(model, subgraph)

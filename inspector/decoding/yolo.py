@@ -141,10 +141,8 @@ class _Head:
         corners = table[:, :4].astype(np.float64)
         if are_pixels((corners[:, :2] + corners[:, 2:]) / 2):
             corners = self.outputs.as_shares(corners)
-        found, kept = (
-            (corners, table[:, 5], table[:, 4]),
-            best_first(table[:, 4], decoding).tolist(),
-        )
+        found = corners, table[:, 5], table[:, 4]
+        kept = best_first(table[:, 4], decoding).tolist()
         return boxes_of(found, kept, self.outputs.labels, decoding, lambda at: self._source(at, 4))
 
     def holds_poses(self, values: Array) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from opscope.engine.errors import InputError
 from opscope.engine.model import Array, describe_shape
-from opscope.inspector.decoding.scene import Scene, as_bytes
+from opscope.inspector.decoding.scene import InputScene, as_bytes
 from opscope.inspector.text.numbers import finite_span, format_number
 
 from .pictures import colour_map
@@ -14,7 +14,7 @@ from .pictures import colour_map
 _MOST_DISTORTION = log(1.5)  # padding and rounding change a small map's proportions a little
 
 
-def feature_heat(real: Array, scene: Scene, channel: int | None) -> tuple[Array, str]:
+def feature_heat(real: Array, scene: InputScene, channel: int | None) -> tuple[Array, str]:
     """RGB bytes, and a sentence about them. With no channel, the mean magnitude of all."""
     planes = _planes(real, scene).astype(np.float64)
     if channel is not None and channel >= planes.shape[-1]:
@@ -27,7 +27,7 @@ def feature_heat(real: Array, scene: Scene, channel: int | None) -> tuple[Array,
     return colours, f"{what}, from {low} (purple) to {high} (yellow)."
 
 
-def _planes(real: Array, scene: Scene) -> Array:
+def _planes(real: Array, scene: InputScene) -> Array:
     """Height × width × channels, by whichever axes have the input's proportions."""
     if not scene.is_picture:
         raise InputError("A feature map can only be laid over a picture.")

@@ -1,6 +1,7 @@
 """Two models or two backends, fed the same tokens: where they part, and what is to blame."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,8 +68,7 @@ def compare_generations(
         model, runtime = reference.model, runtime_of(other, reference.runtime)
     else:
         names, model, runtime = distinct_names(reference.model, other), other, reference.runtime
-    rivals = len(reference.steps[0].candidates) - 1
-    subject = follow(reference, model, runtime, rivals=rivals, progress=progress)
+    subject = follow(reference, model, runtime, progress)
     steps = range(len(subject.steps))
     differences = [_difference(reference.logits(at), subject.logits(at)) for at in steps]
     result = GenerationComparison(reference, subject, names, differences)
@@ -111,25 +111,12 @@ def _difference(reference: Array, subject: Array) -> StepDifference:
 def _blame(result: GenerationComparison, call: Call, progress: Progress) -> None:
     reference, subject = result.reference, result.subject
     sample, key, runtime = Dataset.of([subject.sample(call)]), call.signature.key, reference.runtime
+    if subject.runtime == runtime:
+        compare = partial(compare_models, reference.model, subject.model)
+    else:
+        compare = partial(compare_backends, subject.model, *result.names)
     try:
-        if subject.runtime == runtime:
-            ops = compare_models(
-                reference.model,
-                subject.model,
-                sample,
-                signature=key,
-                runtime=runtime,
-                progress=progress,
-            )
-        else:
-            ops = compare_backends(
-                subject.model,
-                *result.names,
-                sample,
-                signature=key,
-                runtime=runtime,
-                progress=progress,
-            )
+        ops = compare(sample, signature=key, runtime=runtime, progress=progress)
     except OpscopeError as error:
         result.notes.append(f"The ops of '{key}' could not be compared. {error}")
         return

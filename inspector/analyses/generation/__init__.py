@@ -2,7 +2,7 @@
 
 from .attention import AttentionMap, attention_maps
 from .conventions import Call
-from .generation import Ending, Generation, Step, TokenCandidate
+from .generation import Ending, Generation, TokenCandidate
 from .loop import follow, generate
 from .xnnpack import xnnpack_note
 
@@ -11,7 +11,6 @@ __all__ = [
     "Call",
     "Ending",
     "Generation",
-    "Step",
     "TokenCandidate",
     "attention_maps",
     "follow",

@@ -34,7 +34,7 @@ class Call:
     tokens: tuple[int, ...]  # without padding
 
 
-class Decoder:
+class DecoderSignatures:
     """A language model's signatures, checked so that every input can be made."""
 
     def __init__(self, model: Model, runtime: Runtime, decode_key: str | None = None) -> None:

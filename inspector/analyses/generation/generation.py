@@ -14,10 +14,9 @@ from opscope.inspector.debugger import Breakpoint, Debugger, Stop
 from opscope.inspector.inputs import Dataset, Sample
 from opscope.inspector.inputs.origin import Origin
 from opscope.inspector.inputs.tokenizer import Tokenizer
-from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.text.tokens import AxisLabels
 
-from .conventions import Call, Decoder
+from .conventions import Call, DecoderSignatures
 from .history import CacheHistory
 from .scores import score_labels
 
@@ -55,7 +54,7 @@ class Step:
 class Generation:
     """Step N is sample N of `dataset`. The caches and the logits are on disk, not in memory."""
 
-    decoder: Decoder = field(repr=False)
+    decoder: DecoderSignatures = field(repr=False)
     runtime: Runtime = field(repr=False)
     tokenizer: Tokenizer | None = field(repr=False)
     prompt: tuple[int, ...]
@@ -194,10 +193,6 @@ class Generation:
         """Of every token up to the call's last."""
         seen = [*self.prompt, *self.tokens][: call.start + len(call.tokens)]
         return tuple(map(self.label, seen))
-
-    @property
-    def experiment(self) -> Experiment:
-        return Experiment(self.model, self.dataset, self.decoder.decode.subgraph, self.runtime)
 
     def debugger(self, at: int | Call = 0) -> Debugger:
         """Before the first op of a step, or of one of `prompt_calls`."""

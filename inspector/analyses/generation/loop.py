@@ -1,6 +1,6 @@
 """Chains prefill and decode, passing the caches from each call to the next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from opscope.inspector.debugger import Breakpoint, Debugger, Stop, parse_breakpo
 from opscope.inspector.inputs import Sample
 from opscope.inspector.running.progress import Progress, no_progress
 
-from .conventions import Call, Decoder
+from .conventions import Call, DecoderSignatures
 from .generation import Ending, Generation, Step, best_tokens
 from .history import Row
 from .prompts import Token, TokenizerChoice, read_prompt
@@ -44,7 +44,7 @@ def generate(
     if steps < 1 or rivals < 0:
         raise InputError("Ask for one step or more, and for no rivals or more.")
     runtime = runtime or Runtime()
-    decoder = Decoder(model, runtime, signature)
+    decoder = DecoderSignatures(model, runtime, signature)
     read = read_prompt(model, prompt, tokenizer, stop_tokens)
     generation = Generation(decoder, runtime, read.tokenizer, read.tokens, notes=list(read.notes))
     conditions = [break_on] if isinstance(break_on, str) else break_on
@@ -53,33 +53,23 @@ def generate(
         for c in conditions
     ]
     generation.breakpoints = tuple(points)
-    loop = _Loop(generation, rivals)
-    loop.run(steps, lambda step, best: best, read.stops, progress)
+    _Loop(generation, rivals).run(steps, progress, stops=read.stops)
     return generation
 
 
-def follow(
-    leader: Generation,
-    model: Model,
-    runtime: Runtime,
-    *,
-    rivals: int = DEFAULT_RIVALS,
-    progress: Progress = no_progress,
-) -> Generation:
+def follow(leader: Generation, model: Model, runtime: Runtime, progress: Progress) -> Generation:
     """Feed a model the leader's tokens, whatever it would have chosen itself."""
     keys = [signature.key for signature in model.signatures]
     key = leader.decoder.decode.key
-    decoder = Decoder(model, runtime, key if key in keys else None)
+    decoder = DecoderSignatures(model, runtime, key if key in keys else None)
     if decoder.vocabulary_size != leader.decoder.vocabulary_size:
         raise InputError(
             f"{leader.model.name} knows {leader.decoder.vocabulary_size:,} tokens and {model.name} "
             f"{decoder.vocabulary_size:,}, so they cannot be fed the same ones."
         )
-    generation, tokens = (
-        Generation(decoder, runtime, leader.tokenizer, leader.prompt),
-        leader.tokens,
-    )
-    _Loop(generation, rivals).run(len(tokens), lambda step, best: tokens[step], (), progress)
+    generation = Generation(decoder, runtime, leader.tokenizer, leader.prompt)
+    rivals = len(leader.steps[0].candidates) - 1
+    _Loop(generation, rivals).run(len(leader.steps), progress, forced=leader.tokens)
     return generation
 
 
@@ -96,10 +86,11 @@ class _Loop:
     def run(
         self,
         steps: int,
-        choose: Callable[[int, int], int],
-        stops: Sequence[tuple[int, ...]],
         progress: Progress,
+        stops: Sequence[tuple[int, ...]] = (),
+        forced: Sequence[int] = (),
     ) -> None:
+        """`forced` has a token for each step, which is taken instead of the likeliest."""
         generation, decoder = self._generation, self._decoder
         _check_prompt(generation)
         planned = list(decoder.prompt_calls(generation.prompt[:-1]))
@@ -122,7 +113,7 @@ class _Loop:
             if not np.isfinite(logits.max()):  # some tokens may be ruled out by minus infinity
                 generation.ending = Ending.NOT_FINITE
                 return
-            token = choose(step, int(logits.argmax()))
+            token = forced[step] if forced else int(logits.argmax())
             generation.history.add_logits(logits)
             generation.steps.append(self._step(token, logits))
             if any(_ends_with(generation.steps, stop) for stop in stops):

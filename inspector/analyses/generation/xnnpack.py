@@ -17,7 +17,7 @@ COMPARE_WITH_XNNPACK = Remedy(
 )
 
 
-def xnnpack_choices(generation: Generation, progress: Progress = no_progress) -> list[int]:
+def _xnnpack_choices(generation: Generation, progress: Progress) -> list[int]:
     """The likeliest token at each step when LiteRT runs the whole model, fed the same tokens."""
     model, decoder = generation.model, generation.decoder
     source = model.source
@@ -41,7 +41,7 @@ def xnnpack_note(generation: Generation, progress: Progress = no_progress) -> st
     if generation.runtime.backend == Backend.XNNPACK or not generation.steps:
         return None
     try:
-        choices = xnnpack_choices(generation, progress)
+        choices = _xnnpack_choices(generation, progress)
     except (ToolError, ModelError) as error:
         return f"XNNPACK, which phones use, was not checked: {str(error).rstrip('.')}."
     for number, (step, theirs) in enumerate(zip(generation.steps, choices, strict=True)):

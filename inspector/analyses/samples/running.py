@@ -9,7 +9,15 @@ import numpy as np
 from opscope.engine.errors import InputError
 from opscope.engine.execution.errors import NoKernelError, OpError
 from opscope.engine.model import Array, Model
-from opscope.inspector.decoding import Classes, Decoder, Embedding, Mask, Numbers, Picture, Result
+from opscope.inspector.decoding import (
+    Classes,
+    Decoder,
+    Embedding,
+    Mask,
+    Numbers,
+    OutputPicture,
+    Result,
+)
 from opscope.inspector.decoding.decoder import Reading
 from opscope.inspector.inputs import convert_sample
 from opscope.inspector.inputs.origin import SoundWindow
@@ -186,7 +194,7 @@ def _compact(result: Result, most_bytes: int) -> Result:
             return replace(
                 result, classes=kept, tensor=result.tensor if kept.shape == small.shape else None
             )
-        case Picture():
+        case OutputPicture():
             return replace(result, pixels=thinned(result.pixels))
         case Embedding() if result.vector.nbytes > most_bytes:
             return Numbers()

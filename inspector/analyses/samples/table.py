@@ -13,7 +13,7 @@ from opscope.inspector.checks.accuracy import Confusion, near_chance
 from opscope.inspector.checks.finding import Finding
 from opscope.inspector.decoding import Boxes, Classes, Keypoints, Mask, Numbers, Result
 from opscope.inspector.decoding.results import class_name, label_of
-from opscope.inspector.decoding.scene import Scene
+from opscope.inspector.decoding.scene import InputScene
 from opscope.inspector.inputs import class_output
 from opscope.inspector.inputs.origin import SoundWindow
 from opscope.inspector.measures.task_agreement import TaskAgreement
@@ -139,10 +139,10 @@ class SampleTable:
         kinds = {result.kind for result in results if result}
         return min(kinds, key=Numbers.kind.__eq__, default="")
 
-    def scene(self, row: SampleRow) -> Scene:
+    def scene(self, row: SampleRow) -> InputScene:
         """Reads the sample again."""
         experiment = self.experiment
-        return Scene.of(
+        return InputScene.of(
             experiment.model, experiment.subgraph, experiment.dataset.sample(row.number)
         )
 

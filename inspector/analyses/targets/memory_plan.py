@@ -15,7 +15,7 @@ from opscope.inspector.graph.live_memory import Lifetime
 from opscope.inspector.inputs.random_values import random_value
 from opscope.inspector.running.progress import Progress, no_progress
 
-from .arena import Block, aligned, first_fit, floor_of, planned_lifetimes, top
+from .arena import Block, aligned, first_fit, planned_lifetimes, top
 from .micro import check_micro
 
 _MOST_ORDERS = 400
@@ -27,7 +27,6 @@ _SAMPLES = 3
 @dataclass(frozen=True, eq=False)
 class MemoryPlan:
     model: Model  # with the plan
-    patch: Patch
     before: ArenaUse
     after: ArenaUse
     floor: int  # of the head
@@ -45,24 +44,25 @@ class MemoryPlan:
 
 
 def plan_memory(
-    model: Model, *, limits: Limits = DEFAULT_LIMITS, progress: Progress = no_progress
+    model: Model, limits: Limits = DEFAULT_LIMITS, progress: Progress = no_progress
 ) -> MemoryPlan:
     """Find the plan with the smallest arena in the real runtime, and check its outputs there."""
-    if not (arena := (report := check_micro(model, progress, limits)).arena) or not report.runs:
+    report = check_micro(model, progress, limits)
+    if not (report.runs and (arena := report.arena)):
         raise ModelError(f"TFLite Micro does not run {model.name}, so there is no arena to plan.")
     lifetimes = planned_lifetimes(model)
-    floor, before = floor_of(lifetimes), ArenaUse(arena.head, arena.tail)
+    floor, before = arena.floor, ArenaUse(arena.head, arena.tail)
     # The first candidate changes nothing, so the result is never worse than the model as it is.
-    best = MemoryPlan(model, Patch(preserves_values=True), before, before, floor)
+    best = MemoryPlan(model, before, before, floor)
     try:
         # The runtime fits scratch buffers into a plan's gaps, so only it can rank the plans.
         for blocks in islice(_plans(lifetimes, floor, progress), _PLANS_TO_MEASURE):
             offsets = {block.tensor.id: block.offset for block in blocks}
-            patch = Patch(memory_plan=offsets, preserves_values=True)
-            planned = patched(model, patch)
+            planned = patched(model, Patch(memory_plan=offsets, preserves_values=True))
             use = arena_use(run_in_micro(planned, [], progress, limits).log)
+            # On a tie, a model that has a plan wins over one that has none.
             if use and (sum(use), False) < (sum(best.after), not best.model.has_memory_plan):
-                best = MemoryPlan(planned, patch, before, use, floor)
+                best = MemoryPlan(planned, before, use, floor)
             if best.after.head <= floor:
                 break
         _check_outputs(model, best.model, progress, limits)

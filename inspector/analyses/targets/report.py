@@ -101,15 +101,15 @@ class TargetReport:
     def over_budget(self, *, ram: int | None = None, flash: int | None = None) -> list[str]:
         """A sentence for each budget, in bytes, that is exceeded or could not be checked."""
         sentences = []
-        for name, needed, budget in (
-            ("RAM", self.ram_bytes, ram),
-            ("flash", self.flash_bytes, flash),
-        ):
-            if budget is not None and needed is None:
+        needs = ("RAM", self.ram_bytes, ram), ("flash", self.flash_bytes, flash)
+        for name, needed, budget in needs:
+            if budget is None:
+                continue
+            if needed is None:
                 sentences.append(
                     f"The {name} budget is not checked: {self.target} gives no figure."
                 )
-            elif budget is not None and needed is not None and needed > budget:
+            elif needed > budget:
                 sentences.append(
                     f"It needs {needed:,} bytes of {name} on {self.target}, "
                     f"{needed - budget:,} over the budget of {budget:,}."

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from opscope.engine.building.builder import ModelBuilder
-from opscope.inspector.decoding.scene import Scene
+from opscope.inspector.decoding.scene import InputScene
 from opscope.inspector.inputs import Sample
 
 
@@ -15,4 +15,4 @@ def test_ids_are_written_out_and_a_signal_is_a_curve(type, written):
     builder = ModelBuilder()
     builder.output(builder.input("x", type, [1, 6]))
     sample = Sample("one", (np.arange(7, 13, dtype=type)[None],))
-    assert Scene.of(builder.build(), 0, sample).written == written
+    assert InputScene.of(builder.build(), 0, sample).written == written

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QWidget
 from opscope.engine.model import Array
 from opscope.inspector.decoding import Result
 from opscope.inspector.decoding.parts import Part
-from opscope.inspector.decoding.scene import Scene
+from opscope.inspector.decoding.scene import InputScene
 from opscope.ui.core.bridge import Bridge
 from opscope.ui.core.theme import theme
 from opscope.ui.widgets.text import with_tooltip
@@ -44,7 +44,7 @@ class ResultCanvas(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
-        self._shown: tuple[Scene, Result | None, Array | None] | None = None
+        self._shown: tuple[InputScene, Result | None, Array | None] | None = None
         self._chosen: Mark | None = None
         self._image, self._problem = QImage(), ""
         self.drawing: Drawing | None = None
@@ -52,7 +52,9 @@ class ResultCanvas(QWidget):
         self.setMinimumSize(48, 48)
         self.setAccessibleName("The input and its result")
 
-    def show_result(self, scene: Scene, result: Result | None, heat: Array | None = None) -> None:
+    def show_result(
+        self, scene: InputScene, result: Result | None, heat: Array | None = None
+    ) -> None:
         self._shown = scene, result, heat
         self._draw()
 
@@ -63,11 +65,6 @@ class ResultCanvas(QWidget):
     def clear(self, problem: str = "") -> None:
         self._shown, self.drawing, self._image, self._problem = None, None, QImage(), problem
         self.update()
-
-    def position_of(self, x: float, y: float) -> QPointF:
-        """From shares of the input."""
-        assert self.drawing
-        return self._corner + QPointF(*self.drawing.place(x, y)) / self.devicePixelRatioF()
 
     def sizeHint(self) -> QSize:
         return QSize(200, 200)

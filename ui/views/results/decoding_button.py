@@ -37,14 +37,11 @@ class DecodingButton(QPushButton):
     def _fill(self) -> None:
         menu, now = self.choices, self._decoding
         menu.clear()
-        entries = [
-            (_TITLES.get(k, k.capitalize()), k == now.kind, partial(self._set, kind=k))
-            for k in KINDS
-        ]
-        for title, is_chosen, choose in entries:
-            action = menu.addAction(title, choose)
+        for kind in KINDS:
+            title = _TITLES.get(kind, kind.capitalize())
+            action = menu.addAction(title, partial(self._set, kind=kind))
             action.setCheckable(True)
-            action.setChecked(is_chosen)
+            action.setChecked(kind == now.kind)
         menu.addAction("By a Python file…", self._ask_for_file)
         menu.addSeparator()
         for name, title in _SHARES.items():

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from opscope.inspector.debugger.result_preview import Overlay, ResultPreview, ResultPreviewer
-from opscope.inspector.decoding import Boxes, Classes, Keypoints, Mask, Picture
+from opscope.inspector.decoding import Boxes, Classes, Keypoints, Mask, OutputPicture
 from opscope.inspector.decoding.parts import parts_of
 from opscope.ui.core.context import WindowContext
 from opscope.ui.views.lists.outputs import OutputsPanel
@@ -13,7 +13,7 @@ from opscope.ui.widgets.text import ElidedLabel, set_role, with_tooltip
 
 from .canvas import ResultCanvas
 from .decoding_button import DecodingButton
-from .parts_list import PartsList, follow
+from .parts_list import PartsList, show_source
 
 _MOST_CHANNELS = 99_999
 
@@ -39,16 +39,13 @@ class ResultPane(QWidget):
         top = bar(self.kind, self.finish, STRETCH, self.overlay, self.channel)
         column(top, Grow(self._body), self.caption, on=self, spacing=0)
 
-        self.parts.opened.connect(lambda part: follow(context, part))
+        self.parts.opened.connect(lambda part: show_source(context, part))
         self.finish.clicked.connect(lambda: bridge.do(lambda debugger: debugger.resume()))
         self.overlay.toggled.connect(self.channel.setVisible)
-        for signal in (
-            self.overlay.toggled,
-            self.channel.valueChanged,
-            bridge.changed,
-            bridge.tensor_changed,
-        ):
-            signal.connect(self._refresh)
+        self.overlay.toggled.connect(self._refresh)
+        self.channel.valueChanged.connect(self._refresh)
+        bridge.changed.connect(self._refresh)
+        bridge.tensor_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         snapshot, overlay = self._bridge.snapshot, None
@@ -86,7 +83,7 @@ class ResultPane(QWidget):
         self.parts.hint = str(result)
         self._lists.setCurrentWidget(self.parts if has_parts else self.outputs)
         self._body.setStretch(0, 3 if has_places or preview.heat is not None else 2)
-        self._lists.setVisible(not isinstance(result, Picture))
+        self._lists.setVisible(not isinstance(result, OutputPicture))
         self.overlay.setVisible(preview.scene.is_picture)
         self.kind.show_kind(
             result.kind if result else "", preview.reading.how if preview.reading else ""

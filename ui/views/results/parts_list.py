@@ -36,7 +36,7 @@ class PartsList(RowsView):
         canvas.picked.connect(self.opened)
 
 
-def follow(context: WindowContext, part: Part, sample: int | None = None) -> None:
+def show_source(context: WindowContext, part: Part, sample: int | None = None) -> None:
     """Shows the element that the part was read from, in Debug."""
     if source := part.source:
         context.go_to(source.tensor, sample)

@@ -61,7 +61,7 @@ class PromptForm(QWidget):
             lambda: ask_file(self, "The model's tokenizer", self._use_tokenizer, kinds)
         )
 
-    def suit(self, snapshot: Snapshot) -> None:
+    def reset_for(self, snapshot: Snapshot) -> None:
         """A model with no tokenizer at hand starts on ids."""
         self.tokenizer_path = None
         self.tokenizer.setText("Tokenizer…")

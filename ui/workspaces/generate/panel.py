@@ -26,7 +26,7 @@ from opscope.ui.widgets.layout import Grow, column, empty_page, pages
 from opscope.ui.widgets.text import Hint
 
 from .form import PromptForm
-from .results import Results
+from .results import GenerationResults
 
 _INVITATION = (
     "Type a prompt above. Each token comes with its likeliest rivals and its attention, and "
@@ -38,9 +38,10 @@ _NO_DECODER = "This model has no decode signature, so it cannot generate."
 class GeneratePanel(Panel):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
-        self._source: object = ()  # of the model that the form suits
+        self._source: object = ()  # of the model that the form was last reset for
         self.jobs = JobBar(self.bridge)
-        self.form, self.results, self.hint = PromptForm(self.jobs), Results(context), Hint()
+        self.form, self.hint = PromptForm(self.jobs), Hint()
+        self.results = GenerationResults(context)
         self.notice = Banner("notice", context.remedies)
         self._pages = pages(empty_page(self.hint, symbol="generate"), self.results)
         column(self.form, self.notice, Grow(self._pages), on=self, spacing=0)
@@ -87,11 +88,11 @@ class GeneratePanel(Panel):
 
     def _show_generation(self, generation: Generation) -> None:
         self._show(generation)
-        self._tell(generation)
+        self._show_notes(generation)
         self.jobs.start(
             "Asking whether XNNPACK agrees",
             partial(xnnpack_note, generation),
-            lambda note: self._tell(generation, note) if note else None,
+            lambda note: self._show_notes(generation, note) if note else None,
         )
 
     def _show_both(self, comparison: GenerationComparison) -> None:
@@ -111,7 +112,7 @@ class GeneratePanel(Panel):
         if generation and had_focus and not self.form.prompt.isModified():
             self.results.setFocus()
 
-    def _tell(self, generation: Generation, *more: str) -> None:
+    def _show_notes(self, generation: Generation, *more: str) -> None:
         notes = [*filter(None, [wording.ending_sentence(generation)]), *generation.notes, *more]
         actions: dict[str, Callable[[], object]] = {}
         if generation.stop:
@@ -131,7 +132,7 @@ class GeneratePanel(Panel):
         self._show(None)
         if not is_same_file:
             self._source = now.model.source
-            self.form.suit(now)
+            self.form.reset_for(now)
         self.form.setEnabled(now.model.is_decoder)
         self.hint.setText(_INVITATION if now.model.is_decoder else _NO_DECODER)
 

@@ -27,7 +27,7 @@ _LIKELIEST = 200
 _WIDTHS = {"Step": 48, "Token": 110, "Probability": 88, "Moved": 68, "KL": 68, "": 56}
 
 
-class Results(QWidget):
+class GenerationResults(QWidget):
     """The chosen token is the debugger's sample, so it can be stepped in any workspace."""
 
     def __init__(self, context: WindowContext) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -72,7 +72,6 @@ class TokenText(QListView):
     def __init__(self) -> None:
         super().__init__()
         self._tokens = _Tokens(self)
-        self._is_quiet = False
         self.setModel(self._tokens)
         self.setItemDelegate(_TokenPainter(self._tokens, self))
         self.setFlow(QListView.Flow.LeftToRight)
@@ -91,9 +90,8 @@ class TokenText(QListView):
 
     def select(self, position: int) -> None:
         """`chosen` is not emitted."""
-        self._is_quiet = True
-        self.setCurrentIndex(self._tokens.index(position))
-        self._is_quiet = False
+        with QSignalBlocker(self):
+            self.setCurrentIndex(self._tokens.index(position))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         index = self.currentIndex()
@@ -103,5 +101,5 @@ class TokenText(QListView):
             super().keyPressEvent(event)
 
     def _moved(self, index: QModelIndex) -> None:
-        if index.isValid() and not self._is_quiet:
+        if index.isValid():
             self.chosen.emit(index.row())

@@ -18,14 +18,11 @@ class OverviewPanel(Panel):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self._subject: object = None
-        self.figures, self.interface, self.makeup = Figures(), Interface(), Makeup()
+        self.figures, self.interface, self.makeup = Figures(), Interface(context), Makeup(context)
         self.findings = FindingsPanel(context)
         facts = splitter(self.interface, self.makeup, [5200, 4800])
         body = splitter(facts, self.findings, [5600, 4400], stacked=True)
         column(self.figures, Grow(body), on=self, spacing=0)
-        for tables in (self.interface, self.makeup):
-            tables.chosen.connect(context.reveal)
-            tables.opened.connect(context.debug)
         self.findings.count_changed.connect(self.count_changed)
         self.bridge.changed.connect(self._refresh)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget
 
 from opscope.engine.model import Op, Tensor
@@ -14,6 +14,7 @@ from opscope.inspector.modules import Group, module_of
 from opscope.inspector.text.columns import Column, number_column
 from opscope.inspector.text.numbers import format_number
 from opscope.inspector.text.units import format_bytes, format_count
+from opscope.ui.core.context import WindowContext
 from opscope.ui.widgets.rows import RowsView
 
 from .facts import Facts
@@ -62,18 +63,15 @@ _TENSOR_TYPES = (
 
 
 class Interface(QTabWidget):
-    chosen = Signal(object)  # a TensorId
-    opened = Signal(object)
-
-    def __init__(self) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
         self.ports = RowsView(_PORTS, leads_to_debug=True)
         self.ports.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.metadata = RowsView(_METADATA, hint="The file has no metadata.")
         self.addTab(self.ports, "Inputs, outputs and state")
         self.addTab(self.metadata, "Metadata")
-        self.ports.chosen.connect(lambda port: self.chosen.emit(port.tensor.id))
-        self.ports.opened.connect(lambda port: self.opened.emit(port.tensor.id))
+        self.ports.chosen.connect(lambda port: context.reveal(port.tensor.id))
+        self.ports.opened.connect(lambda port: context.debug(port.tensor.id))
 
     def show_facts(self, facts: Facts) -> None:
         summary = facts.overview
@@ -84,9 +82,8 @@ class Interface(QTabWidget):
         ]
         rows += [PortRow("State", variable.name, variable.tensor) for variable in summary.variables]
         self.ports.set_rows(rows)
-        has_values = [any(column.value(row) for row in rows) for column in _PORTS]
-        for section, has_value in enumerate(has_values):
-            self.ports.setColumnHidden(section, not has_value)
+        for section, column in enumerate(_PORTS):
+            self.ports.setColumnHidden(section, not any(map(column.value, rows)))
         self.setTabToolTip(0, summary.state_summary)
         self.metadata.set_rows(list(_metadata(facts)))
 
@@ -103,10 +100,7 @@ def _metadata(facts: Facts) -> Iterator[tuple[str, str]]:
 
 
 class Makeup(QTabWidget):
-    chosen = Signal(object)  # an OpId or a Group
-    opened = Signal(object)
-
-    def __init__(self) -> None:
+    def __init__(self, context: WindowContext) -> None:
         super().__init__()
         self._facts: Facts | None = None
         columns = (
@@ -127,8 +121,8 @@ class Makeup(QTabWidget):
         self.addTab(self.parts, "Cost")
         self.addTab(self.op_types, "Op types")
         self.addTab(self.tensor_types, "Tensor types")
-        self.parts.chosen.connect(lambda part: self.chosen.emit(_spot(part)))
-        self.parts.opened.connect(lambda part: self.opened.emit(_spot(part)))
+        self.parts.chosen.connect(lambda part: context.reveal(_spot(part)))
+        self.parts.opened.connect(lambda part: context.debug(_spot(part)))
 
     def show_facts(self, facts: Facts) -> None:
         self._facts = facts

@@ -1,11 +1,13 @@
 """The chosen sample, large, with each model's result."""
 
+from itertools import zip_longest
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from opscope.inspector.analyses.samples import SampleRow, SampleTable
 from opscope.inspector.decoding.parts import parts_of
-from opscope.inspector.decoding.scene import Scene
+from opscope.inspector.decoding.scene import InputScene
 from opscope.ui.core.bridge import Bridge
 from opscope.ui.views.results.canvas import ResultCanvas
 from opscope.ui.views.results.parts_list import PartsList
@@ -51,19 +53,17 @@ class SampleDetail(QWidget):
         if len(set(names)) < len(names):  # A child that has no file yet bears its parent's name.
             names = ["This model", "The other model"]
         self.sides[1].setVisible(len(models) > 1)
-        for at, side in enumerate(self.sides):
-            answer = answers[at] if at < len(answers) else None
+        results = [answer.result for answer in answers]
+        for side, name, answer in zip_longest(self.sides, names, answers):
             side.model_name.setVisible(len(models) > 1)
-            side.model_name.setText(names[at] if at < len(names) else "")
+            side.model_name.setText(name or "")
             side.parts.hint = answer.summary if answer else ""
             side.parts.set_rows(parts_of(answer.result if answer else None))
 
-        def draw(scene: Scene | None) -> None:
-            for at, side in enumerate(self.sides):
+        def draw(scene: InputScene | None) -> None:
+            for side, result in zip_longest(self.sides, results):
                 if scene:
-                    side.canvas.show_result(
-                        scene, answers[at].result if at < len(answers) else None
-                    )
+                    side.canvas.show_result(scene, result)
                 else:
                     side.canvas.clear()
 

@@ -14,13 +14,13 @@ from opscope.ui.core.context import DEBUG, WindowContext
 from opscope.ui.core.workspace import Panel
 from opscope.ui.views.inputs.ranking_pane import RankingPane
 from opscope.ui.views.results.decoding_button import DecodingButton
-from opscope.ui.views.results.parts_list import follow
+from opscope.ui.views.results.parts_list import show_source
 from opscope.ui.widgets.buttons import icon_button, link_button, push_button
 from opscope.ui.widgets.job_bar import JobBar
 from opscope.ui.widgets.layout import Grow, bar, column, empty_page, pages, row
 from opscope.ui.widgets.text import Hint, SelectableText, with_tooltip
 
-from .results import Results
+from .results import SampleResults
 
 _RANKING_WIDTH = 620
 _HINT = (
@@ -36,7 +36,7 @@ class SamplesPanel(Panel):
         self._sample = -1  # the debugger's, when it was last seen
         self._rivals: list[Rival | None] = [None]
         self.ranking: RankingPane | None = None
-        self.job, self.results = JobBar(self.bridge), Results(self.bridge)
+        self.job, self.results = JobBar(self.bridge), SampleResults(self.bridge)
         self.kind = DecodingButton(self.bridge)
         self.again = icon_button("restart", "Run all samples again")
         self.beside = with_tooltip(QComboBox(), "A model that this one was made from or into")
@@ -100,7 +100,7 @@ class SamplesPanel(Panel):
     def _refresh(self) -> None:
         snapshot, table = self.bridge.snapshot, self.results.table
         if snapshot is None:
-            return None
+            return
         if snapshot.sample_index != self._sample:
             self._sample = snapshot.sample_index
             self.results.follow_debugger(self._sample)
@@ -110,7 +110,8 @@ class SamplesPanel(Panel):
         # Results for other samples, or in another reading, are of no use to keep.
         is_unwanted = table is None or table.experiment.dataset is not snapshot.dataset
         if self.isVisible() and is_unwanted and not snapshot.sample.is_all_random:
-            return self.start()
+            self.start()
+            return
         finding = table.near_chance if table and table.has_run else None
         if self._change:
             self._warn(f"These results are out of date, since {self._change}.", "Run again")
@@ -119,7 +120,6 @@ class SamplesPanel(Panel):
             self._warn(f"{finding.problem} {finding.advice}", remedy)
         else:
             self.warning.hide()
-        return None
 
     def _warn(self, text: str, remedy: str) -> None:
         self.warning_text.setText(text)
@@ -185,7 +185,7 @@ class SamplesPanel(Panel):
         if table.experiment.dataset.names != snapshot.dataset.names:
             self.context.notice.emit("The debugger has other inputs now, without this sample.")
         elif part and part.source and snapshot.model.has(part.source.tensor):
-            follow(self.context, part, sample.number)
+            show_source(self.context, part, sample.number)
         else:
 
             def begin(debugger: Debugger) -> None:

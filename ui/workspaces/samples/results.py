@@ -20,7 +20,7 @@ from .timeline import TimelinePlot
 _ALL = FILTERS[0].title
 
 
-class Results(QWidget):
+class SampleResults(QWidget):
     opened = Signal(object, object)  # a SampleRow, and a Part of its result or None
 
     def __init__(self, bridge: Bridge) -> None:
@@ -53,17 +53,15 @@ class Results(QWidget):
             view.opened.connect(lambda row: self.opened.emit(row, None))
         self.detail.opened.connect(self.opened)
 
-    def show_table(self, table: SampleTable | None, timeline: Timeline | None = None) -> None:
+    def show_table(self, table: SampleTable, timeline: Timeline | None) -> None:
         self.table = table
-        filtered = table.filtered if table else {}
         for title, button in self.filters.items():
-            button.setVisible(title in filtered)
-            button.setText(f"{title} {len(filtered.get(title, ())):,}")
+            button.setVisible(title in table.filtered)
+            button.setText(f"{title} {len(table.filtered.get(title, ())):,}")
         self.timeline.show_timeline(timeline)
-        self._matrix_box.setVisible(bool(table and table.confusion))
-        if table:
-            self.matrix.show_table(table)
-        if self._checked not in filtered:
+        self._matrix_box.setVisible(bool(table.confusion))
+        self.matrix.show_table(table)
+        if self._checked not in table.filtered:
             self.filters[_ALL].setChecked(True)
         self._filter()
 
@@ -88,10 +86,8 @@ class Results(QWidget):
 
     def _show_cell(self, truth: int, predicted: int) -> None:
         if self.table:
-            rows, name = (
-                self.table.in_cell(truth, predicted),
-                self.table.cell_name(truth, predicted),
-            )
+            rows = self.table.in_cell(truth, predicted)
+            name = self.table.cell_name(truth, predicted)
             self.cell.setText(f"{name[:40]} {len(rows):,}".replace("&", "&&"))
             self.cell.show()
             self.cell.setChecked(True)

@@ -13,6 +13,7 @@ from opscope.ui.core.theme import blend, theme
 _HEIGHT, _LEGEND, _AXIS, _MARGIN = 190, 26, 20, 44
 _TICKS = 5
 _MOST_DOTS = 80
+_CURVE_COLOURS = ("accent", "current", "good", "second", "danger", "muted")  # of the theme
 
 
 class TimelinePlot(QWidget):
@@ -73,17 +74,9 @@ class TimelinePlot(QWidget):
                 )
             self._paint_axes(painter, timeline)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            inks = (
-                colours.accent,
-                colours.current,
-                colours.good,
-                colours.second,
-                colours.danger,
-                colours.muted,
-            )
             left = self._area.left()
-            for curve, ink in zip(timeline.curves, map(QColor, inks), strict=False):
-                self._paint_curve(painter, timeline, curve, ink)
+            for curve, ink in zip(timeline.curves, _CURVE_COLOURS, strict=False):
+                self._paint_curve(painter, timeline, curve, QColor(getattr(colours, ink)))
                 scores = self._row.scores if self._row else None
                 score = "" if scores is None else f" {scores[curve.class_index]:.3g}"
                 painter.drawText(QPointF(left, _LEGEND - 9), f"● {curve.name}{score}")

@@ -191,13 +191,8 @@ class TargetsPanel(Panel):
                 )
 
         if now := self.bridge.snapshot:
-            self.jobs.start(
-                "Planning the memory",
-                lambda progress: plan_memory(
-                    now.model, limits=now.runtime.limits, progress=progress
-                ),
-                adopt,
-            )
+            work = partial(plan_memory, now.model, now.runtime.limits)
+            self.jobs.start("Planning the memory", work, adopt)
 
     def export_c_array(self) -> None:
         self._export("Save the model as a C array", "C headers", ".h", firmware.save_c_array)

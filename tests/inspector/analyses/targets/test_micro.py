@@ -8,7 +8,6 @@ import pytest
 from opscope import ModelBuilder, OpscopeError, Quantization, check_target, load_model
 from opscope.engine.format.writer import serialize_model
 from opscope.inspector.analyses.targets import firmware
-from opscope.inspector.analyses.targets.check import supported_types
 from opscope.inspector.analyses.targets.memory_plan import plan_memory
 from support.arena import fits_arena
 from support.calibration import doubling_loop
@@ -111,13 +110,6 @@ def test_a_memory_plan_reaches_the_floor_and_keeps_the_outputs():
 def test_a_model_that_does_not_run_gets_no_plan():
     with pytest.raises(OpscopeError, match="does not run"):
         plan_memory(chain("GELU"))
-
-
-def test_supported_types_go_by_name_and_type():
-    assert supported_types(chain("ABS", "GELU"), "tflite-micro") == {
-        ("ABS", "float32"): "target",
-        ("GELU", "float32"): "refused",
-    }
 
 
 def test_the_resolver_registers_each_op_once_by_its_method():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QTableView
 
 from opscope.engine.building.builder import ModelBuilder
@@ -23,14 +23,20 @@ def pane(desk, grey):
     return desk.debug.result
 
 
+def position_of(canvas, x, y):
+    """From shares of the input. The drawing is in the middle of the canvas."""
+    (across, down), (width, height) = canvas.drawing.place(x, y), canvas.drawing.image.size
+    return canvas.rect().center() + QPoint(round(across - width / 2), round(down - height / 2))
+
+
 def colour_at(canvas, x, y):
-    return canvas.grab().toImage().pixelColor(canvas.position_of(x, y).toPoint()).getRgb()[:3]
+    return canvas.grab().toImage().pixelColor(position_of(canvas, x, y)).getRgb()[:3]
 
 
 def test_a_click_on_a_box_shows_its_score_among_the_values(desk, pane):
     assert cells(pane.parts, "Result") == ["class 1", "class 0"]
     assert "Guessed boxes from a YOLO v8 head" in pane.caption.text()
-    desk.click(pane.canvas, pos=pane.canvas.position_of(0.75, 0.5).toPoint())
+    desk.click(pane.canvas, pos=position_of(pane.canvas, 0.75, 0.5))
     assert desk.debug.tensor.page.tab is desk.debug.tensor.values
     (table,) = desk.debug.tensor.values.findChildren(QTableView)
     assert float(table.currentIndex().data()) == pytest.approx(0.4)
