@@ -3,13 +3,13 @@
 from .choice import InputChoice
 from .coercion import AnyInputs, as_dataset
 from .dataset import Dataset, OnSkip, Skipped
-from .labels import ClassScore, predicted_class, read_labels, top_classes
+from .labels import ClassScore, predicted_class, top_classes
 from .model_inputs import input_name
 from .output_reading import Decoding
 from .preprocessing import Preprocessing
 from .readers import read_value
 from .roles import class_output
-from .samples import Inputs, Sample, convert_sample, deciding_model, make_sample
+from .samples import Sample, convert_sample, deciding_model, make_sample
 
 __all__ = [
     "AnyInputs",
@@ -17,7 +17,6 @@ __all__ = [
     "Dataset",
     "Decoding",
     "InputChoice",
-    "Inputs",
     "OnSkip",
     "Preprocessing",
     "Sample",
@@ -29,7 +28,6 @@ __all__ = [
     "input_name",
     "make_sample",
     "predicted_class",
-    "read_labels",
     "read_value",
     "top_classes",
 ]

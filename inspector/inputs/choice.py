@@ -19,10 +19,10 @@ from .dataset import Dataset
 from .feeder import Feeder
 from .labels import aligned, read_labels
 from .output_reading import GUESSED, Decoding
-from .preprocessing import Preprocessing
+from .preprocessing import NO_PREPROCESSING, Preprocessing
 from .readers.base import Assignment, SampleSource
 from .roles import class_output
-from .samples import NO_PREPROCESSING, sample_name
+from .samples import sample_name
 from .sources import open_source
 from .truth import Truth, number_classes, read_truth
 
@@ -86,7 +86,7 @@ class InputChoice:
         if self.sentences and self.data is not None:
             raise InputError("Give either sentences or a dataset, not both.")
         if self.sentences:
-            return feeder.sentences(self.sentences, feeder.free(fixed))
+            return feeder.sentence_reader.sentences(self.sentences, feeder.free(fixed))
         if self.data is not None:
             if fixed and not self.preprocessing.front_end:  # one error, not one for each sample
                 feeder.feed(fixed)
@@ -158,33 +158,26 @@ class InputChoice:
         try:
             if stored["version"] > _VERSION:
                 raise InputError("These inputs were saved by a newer version of opscope.")
-            data, labels, truth = (
-                None if stored[key] is None else Path(stored[key])
-                for key in ("data", "labels", "truth")
-            )
-            files = tuple((name and str(name), Path(path)) for name, path in stored["files"])
-            preprocessing = Preprocessing(**stored["preprocessing"])
-            zeros = tuple(map(str, stored.get("zeros", ())))
-            feedback = tuple(
-                (str(name), str(output)) for name, output in stored.get("feedback", ())
-            )
-            seed = int(stored["seed"])
-            sentences = tuple(map(str, stored.get("sentences", ())))
-            decoding = Decoding.from_json(stored["decoding"]) if "decoding" in stored else GUESSED
             return cls(
-                files,
-                data,
-                preprocessing,
-                labels,
-                truth,
-                seed,
-                zeros,
-                feedback,
-                sentences,
-                decoding,
+                files=tuple((name and str(name), Path(path)) for name, path in stored["files"]),
+                data=_path(stored["data"]),
+                preprocessing=Preprocessing(**stored["preprocessing"]),
+                labels=_path(stored["labels"]),
+                truth=_path(stored["truth"]),
+                seed=int(stored["seed"]),
+                zeros=tuple(map(str, stored.get("zeros", ()))),
+                feedback=tuple((str(to), str(source)) for to, source in stored.get("feedback", ())),
+                sentences=tuple(map(str, stored.get("sentences", ()))),
+                decoding=Decoding.from_json(stored["decoding"])
+                if "decoding" in stored
+                else GUESSED,
             )
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError("The saved choice of inputs is damaged.") from error
+
+
+def _path(stored: str | None) -> Path | None:
+    return None if stored is None else Path(stored)
 
 
 def _absolute(path: Path | None) -> str | None:

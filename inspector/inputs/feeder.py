@@ -1,9 +1,9 @@
 """Hands files and arrays to a subgraph's inputs, and says what it had to assume."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from opscope.inspector.text.remedies import use_shape
 from .front_ends import FunctionFrontEnd, open_front_end
 from .model_inputs import ModelInputs, input_name
 from .origin import Origin, PreparedInputs
-from .preprocessing import Preprocessing
+from .preprocessing import NO_PREPROCESSING, Preprocessing
 from .random_values import random_value
 from .readers import READERS, reader_of
-from .readers.base import Assignment, Loaded, Reader, SampleSource
+from .readers.base import Assignment, Loaded, Reader
+from .readers.pictures import PictureReader
 from .readers.sentences import SentenceReader
-from .state_inputs import chosen_state, named_state, proposal, zero_value
+from .state_inputs import chosen_state, feedback_proposal, named_state, zero_value
 from .values import fitting_shape, stored_value
 
 Given: TypeAlias = Path | Array
@@ -40,8 +41,8 @@ class Feeder(ModelInputs):
         self,
         model: Model,
         subgraph: int,
-        preprocessing: Preprocessing,
-        seed: int,
+        preprocessing: Preprocessing = NO_PREPROCESSING,
+        seed: int = 0,
         zeros: Iterable[str] = (),
         feedback: Iterable[tuple[str, str]] = (),
     ) -> None:
@@ -53,9 +54,11 @@ class Feeder(ModelInputs):
         # The readers get a copy, since a reference cycle would keep a closed model in memory.
         inputs = copy(self)
         self._readers = {kind: kind(inputs, preprocessing, self._front_end) for kind in READERS}
+        self._pictures = cast(PictureReader, self._readers[PictureReader])
+        self.sentence_reader = cast(SentenceReader, self._readers[SentenceReader])
 
     def free(self, taken: Collection[TensorId]) -> list[Tensor]:
-        return super().free({*taken, *self._chosen_state})
+        return [t for t in self.tensors if t.id not in taken and t.id not in self._chosen_state]
 
     def free_for_samples(self, taken: Collection[TensorId]) -> list[Tensor]:
         """Inputs that hold state come last, since a dataset is seldom for them."""
@@ -64,11 +67,6 @@ class Feeder(ModelInputs):
     def reader(self, path: Path) -> Reader:
         is_sentences = self._reads_sentences and path.suffix.lower() == ".txt"
         return self._readers[SentenceReader if is_sentences else reader_of(path)]
-
-    def sentences(self, texts: Sequence[str], free: list[Tensor]) -> SampleSource:
-        reader = self._readers[SentenceReader]
-        assert isinstance(reader, SentenceReader)
-        return reader.sentences(texts, free)
 
     def assign(self, items: Iterable[tuple[str | None, Given]]) -> Assignment:
         """Named items go to their inputs, and the others to the rest, in order."""
@@ -101,7 +99,7 @@ class Feeder(ModelInputs):
         sources = self._through_front_end(assigned)
         values = tuple(self._value(t, sources.get(t.id), origins[t.id]) for t in self.tensors)
         notes = [note for origin in origins.values() for note in origin.notes]
-        if assigned and (offer := proposal(self, left_out, unnamed)):
+        if assigned and (offer := feedback_proposal(self, left_out, unnamed)):
             notes.append(offer)
         if left_out := [tensor for tensor in left_out if tensor.id not in state]:
             listed = self.quoted(*left_out)
@@ -142,21 +140,18 @@ class Feeder(ModelInputs):
         if source is None:
             return stored_value(tensor, random_value(self.model, tensor, self._seed), "random")
         if isinstance(source, Path):
-            source = self.reader(source).load(source, tensor, origin)
-        origin.source = source.place or origin.source
+            source = self.reader(source).load(source, tensor)
+        if not source.is_final:
+            source = self._pictures.as_pixels(source, tensor)
+        origin.source = source.place
         origin.notes += source.notes
         return self._store(tensor, self._interpret(tensor, source, origin), source.source, origin)
 
     def _interpret(self, tensor: Tensor, loaded: Loaded, origin: Origin) -> Array:
-        """Settle whether integers of another type are pixels, real values or stored ones."""
-        if loaded.is_final:
-            return loaded.array
-        for reader in self._readers.values():
-            if (real := reader.adopt(loaded, tensor, origin)) is not None:
-                return real
+        """Settle whether integers of another type are real values or stored ones."""
         array = loaded.array
         is_foreign = array.dtype.kind in "iu" and array.dtype != tensor.type.dtype
-        if is_foreign and tensor.is_quantized:
+        if is_foreign and tensor.is_quantized and not loaded.is_final:
             meaning = "real values, and quantized" if loaded.is_text else "stored values"
             origin.notes.append(f"Whole numbers for {self.quoted(tensor)} were taken as {meaning}.")
             return array.astype(np.float64) if loaded.is_text else array

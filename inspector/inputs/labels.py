@@ -14,7 +14,7 @@ from opscope.engine.model import Array
 from .arrays import StoredArray, as_text
 from .literals import labels_in, read_literal
 from .roles import is_class_vector
-from .tables import CLASS_NUMBER, LABEL_HEADINGS, normalized_heading, read_lines, read_rows
+from .tables import LABEL_HEADINGS, class_number, normalized_heading, read_lines, read_rows
 
 _INDEXED = re.compile(r'"?(\d{1,6})"?(?:\s*[,;:|\t]\s*|[.)]?\s+)(\S.*)')
 _HEADINGS = LABEL_HEADINGS | {"name", "names", "class names"}
@@ -63,8 +63,8 @@ def _by_headings(path: Path) -> dict[int, str] | None:
         if names is None or numbers is None or any(len(row) > len(header) for row in body):
             continue
         records = [dict(zip(headings, row, strict=False)) for row in body]
-        indices = [CLASS_NUMBER.fullmatch(record.get(numbers, "")) for record in records]
-        labels = {int(i[1]): r.get(names, "") for i, r in zip(indices, records, strict=True) if i}
+        pairs = ((class_number(record.get(numbers)), record.get(names, "")) for record in records)
+        labels = {index: name for index, name in pairs if index is not None}
         if len(labels) == len(body) and any(labels.values()):
             return labels
     return None

@@ -9,7 +9,7 @@ from typing import Any
 
 from opscope.engine.errors import InputError
 
-from .tables import CLASS_NUMBER, read_lines
+from .tables import class_number, read_lines
 
 # Comments and an assignment may come first, as in a .py file.
 _START = re.compile(r"(?:\s*(?:#|//).*\n)*\s*(?:\w+\s*=\s*)?(?=[\[{])")
@@ -39,7 +39,7 @@ def labels_in(literal: Any, path: Path) -> tuple[str, ...]:
     pairs = list(literal.items() if isinstance(literal, dict) else enumerate(literal))
     # Keras maps names to indices, and its names are often the numbers of folders.
     is_by_name = all(type(key) is str and type(value) is int for key, value in pairs)
-    if is_by_name or any(_class_number(key) is None for key, _ in pairs):
+    if is_by_name or any(class_number(key) is None for key, _ in pairs):
         pairs = [(index, name) for name, index in pairs]
     labels: dict[int, str] = {}
     for index, name in pairs:
@@ -47,15 +47,10 @@ def labels_in(literal: Any, path: Path) -> tuple[str, ...]:
             index, name = name.get("id", index), name.get("display_name", name.get("name"))
         elif isinstance(name, list | tuple) and name:
             name = name[-1]  # as in ["n01440764", "tench"]
-        if (number := _class_number(index)) is None or not isinstance(name, str | int):
+        if (number := class_number(index)) is None or not isinstance(name, str | int):
             raise InputError(f"{path.name} does not give each class a number and a name.")
         if labels.setdefault(number, str(name)) != str(name):
             raise InputError(f"{path.name} gives class {number} two names.")
     if not labels:
         raise InputError(f"{path.name} holds no labels.")
     return tuple(labels.get(index, "") for index in range(max(labels) + 1))
-
-
-def _class_number(value: object) -> int | None:
-    match = CLASS_NUMBER.fullmatch(str(value))
-    return int(match[1]) if match else None

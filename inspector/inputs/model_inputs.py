@@ -1,7 +1,5 @@
 """The inputs of a subgraph, and the names that they go by."""
 
-from collections.abc import Collection
-
 from opscope.engine.errors import InputError
 from opscope.engine.model import Model, Tensor, TensorId
 
@@ -38,9 +36,6 @@ class ModelInputs:
                 f"The model has no input '{name}'; it has {self.quoted(*self.tensors)}."
             )
         return self.by_name[name]
-
-    def free(self, taken: Collection[TensorId]) -> list[Tensor]:
-        return [tensor for tensor in self.tensors if tensor.id not in taken]
 
     def quoted(self, *tensors: Tensor) -> str:
         return ", ".join(f"'{input_name(self.model, t.id)}'" for t in tensors) or "none"

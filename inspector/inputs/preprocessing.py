@@ -95,6 +95,9 @@ class Preprocessing:
         }
 
 
+NO_PREPROCESSING = Preprocessing()
+
+
 def parse_numbers(text: str, name: str) -> tuple[float, ...] | None:
     """A typed mean or std, such as `127.5` or `[0.485, 0.456, 0.406]`. None if it is blank."""
     try:

@@ -17,12 +17,10 @@ from opscope.engine.words import plural
 from .feeder import Feeder, Given
 from .model_inputs import input_names, quantized_form
 from .origin import Origin, PreparedInputs
-from .preprocessing import Preprocessing
 from .values import stored_value
 
 Input: TypeAlias = str | os.PathLike[str] | ArrayLike
 Inputs: TypeAlias = Input | Sequence[Input] | Mapping[str, Input] | None
-NO_PREPROCESSING = Preprocessing()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +50,9 @@ class Sample:
         return PreparedInputs(self.values, self.notes, self.origins)
 
 
-def make_sample(
-    model: Model,
-    inputs: Inputs = None,
-    *,
-    preprocessing: Preprocessing = NO_PREPROCESSING,
-    subgraph: int = 0,
-    seed: int = 0,
-) -> Sample:
+def make_sample(model: Model, inputs: Inputs = None, *, subgraph: int = 0) -> Sample:
     """From a path or an array, several in input order, or a mapping by name or alias."""
-    feeder = Feeder(model, subgraph, preprocessing, seed)
+    feeder = Feeder(model, subgraph)
     if inputs is None:
         items: list[tuple[str | None, Given]] = []
     elif isinstance(inputs, Mapping):

@@ -7,7 +7,8 @@ import numpy as np
 
 from opscope.engine.errors import InputError
 from opscope.engine.model import Array, Model, Tensor, TensorId
-from opscope.engine.remedy import Message, Remedy
+from opscope.engine.remedy import Message
+from opscope.inspector.text.remedies import change_inputs
 
 from .model_inputs import ModelInputs, input_name
 from .roles import aliases, state_pairs
@@ -66,7 +67,9 @@ def output_names(model: Model, subgraph: int) -> list[str]:
     ]
 
 
-def proposal(inputs: ModelInputs, left_out: list[Tensor], named: StateInputs) -> Message | None:
+def feedback_proposal(
+    inputs: ModelInputs, left_out: list[Tensor], named: StateInputs
+) -> Message | None:
     """Offers to feed back the inputs that were left out: by name, else by shape and order."""
     model = inputs.model
     pairs: dict[TensorId, int] = {}
@@ -86,10 +89,10 @@ def proposal(inputs: ModelInputs, left_out: list[Tensor], named: StateInputs) ->
     listed += f" and {len(feedback) - _MOST_LISTED} more" * (len(feedback) > _MOST_LISTED)
     if pairs.keys() <= named.keys():
         text = f"State begins as zeros. When state is kept, the previous sample feeds it: {listed}."
-        return Message(text, Remedy("inputs", "Change inputs…", "--keep-state"))
+        return Message(text, change_inputs("--keep-state"))
     flags = " ".join(f"--feed-back {shlex.quote('='.join(pair))}" for pair in feedback)
     text = f"By their shapes, inputs may be state that the previous sample feeds: {listed}."
-    return Message(text, Remedy("inputs", "Change inputs…", flags))
+    return Message(text, change_inputs(flags))
 
 
 def zero_value(tensor: Tensor) -> Array:

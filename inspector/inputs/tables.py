@@ -15,7 +15,7 @@ from opscope.engine.model import Array
 
 from .arrays import reading
 
-CLASS_NUMBER = re.compile(r"(\d{1,6})(\.0*)?")
+_CLASS_NUMBER = re.compile(r"(\d{1,6})(\.0*)?")
 LABEL_HEADINGS = frozenset({
     "label", "labels", "class", "classes", "class id", "class index", "class name", "category",
     "target", "truth", "ground truth",
@@ -28,6 +28,16 @@ _COLUMN_SURVEY = 200  # rows that decide which columns hold numbers
 class TextRow(NamedTuple):
     line: int
     cells: list[str]
+
+    def cell(self, column: int) -> str:
+        """Empty where the row is too short."""
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def class_number(value: object) -> int | None:
+    """The number in text such as `7` or `7.0`."""
+    match = _CLASS_NUMBER.fullmatch(str(value))
+    return int(match[1]) if match else None
 
 
 def normalized_heading(name: str) -> str:
@@ -119,7 +129,7 @@ class NumberTable:
     def labels(self) -> list[str] | None:
         if (column := self._label_column) is None:
             return None
-        return ["".join(row.cells[column : column + 1]) for row in self.rows]
+        return [row.cell(column) for row in self.rows]
 
     def numbers(self, rows: Sequence[TextRow], ragged: bool = False) -> Array:
         """The rows' values, flat: int64 if each is written as a whole number, else float64."""
@@ -180,7 +190,7 @@ class NumberTable:
             return False
         if heading and _TIME_HEADING.match(heading):
             return True
-        found = ["".join(row.cells[first : first + 1]) for row in self.rows]
+        found = [row.cell(first) for row in self.rows]
         return len(found) > 1 and any(
             found == [str(number) for number in range(base, base + len(found))] for base in (0, 1)
         )

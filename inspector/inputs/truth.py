@@ -15,7 +15,7 @@ from .arrays import StoredArray, classes_in, open_archive
 from .labels import aligned
 from .literals import read_literal
 from .readers.archives import label_keys
-from .tables import CLASS_NUMBER, LABEL_HEADINGS, TextRow, folded, normalized_heading, read_rows
+from .tables import LABEL_HEADINGS, TextRow, class_number, folded, normalized_heading, read_rows
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,11 @@ def number_classes(given: Sequence[str], known: Sequence[str], count: int | None
     """
     names = sorted(set(given) - {""})
     lookup = _lookup(known)
-    indices = {
-        name: lookup[normalized_heading(name)]
-        for name in names
-        if normalized_heading(name) in lookup
-    }
+    indices = {name: lookup[key] for name in names if (key := normalized_heading(name)) in lookup}
     ordered = aligned(names, count) if count else tuple(names)
     is_full_set = len(ordered) == count if count else len(names) > 1
     class_names, notes = tuple(known), []
-    numbers = {name: int(match[1]) for name in names if (match := CLASS_NUMBER.fullmatch(name))}
+    numbers = {name: number for name in names if (number := class_number(name)) is not None}
     if len(indices) < len(names):
         if 2 * len(numbers) > len(names):
             indices = numbers
@@ -84,7 +80,7 @@ def read_truth(path: Path, samples: Sequence[str]) -> list[str]:
     if width == 1:
         return _in_order(path, [row.cells[0] for row in rows], len(samples))
     index = _SampleIndex(samples)
-    found = [[index.find(_cell(row, column)) for row in rows] for column in range(width)]
+    found = [[index.find(row.cell(column)) for row in rows] for column in range(width)]
     headings = (at for row in rows[:4] for at, c in enumerate(row.cells) if _heads_labels(c))
     label_column = next(headings, None)
     columns = [column for column in range(width) if column != label_column]
@@ -93,13 +89,13 @@ def read_truth(path: Path, samples: Sequence[str]) -> list[str]:
         label_column = max(column for column in columns if column != name_column)
     if set(found[name_column]) == {None}:
         raise InputError(f"No row of {path.name} names a sample, such as {samples[0]}.")
-    numbers = [_cell(row, name_column) for row in rows if _cell(row, name_column).isdecimal()]
+    numbers = [row.cell(name_column) for row in rows if row.cell(name_column).isdecimal()]
     if numbers == [str(n + 1) for n in range(len(samples))] and index.is_positional:
-        found[name_column] = [index.find(_cell(row, name_column), base=1) for row in rows]
+        found[name_column] = [index.find(row.cell(name_column), base=1) for row in rows]
     classes = [""] * len(samples)
     for row, sample in zip(rows, found[name_column], strict=True):
         if sample is not None:
-            label = _cell(row, label_column)
+            label = row.cell(label_column)
             if classes[sample] not in ("", label):
                 raise InputError(
                     f"Line {row.line} of {path.name} gives {samples[sample]} a second class."
@@ -135,10 +131,6 @@ def _stored_classes(path: Path) -> list[str]:
     if (classes := classes_in(arrays[keys[0]].read())) is None:
         raise InputError(f"{path.name} holds fractions, NaN or infinity, which are no classes.")
     return classes
-
-
-def _cell(row: TextRow, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""
 
 
 def _heads_labels(cell: str) -> bool:

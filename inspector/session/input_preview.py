@@ -1,24 +1,20 @@
 """What a choice of inputs would give a model, in a form that is ready to show."""
 
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from opscope.engine.errors import InputError, OpscopeError
-from opscope.engine.model import Array, Model, Tensor, TensorId, describe_shape
+from opscope.engine.model import Array, Model, Tensor, describe_shape
 from opscope.inspector.checks.input_ranges import misfit_inputs
 from opscope.inspector.inputs.choice import InputChoice
 from opscope.inspector.inputs.dataset import Dataset
-from opscope.inspector.inputs.feeder import Feeder
 from opscope.inspector.inputs.images import ImageLayout
-from opscope.inspector.inputs.model_inputs import ModelInputs, input_name
+from opscope.inspector.inputs.model_inputs import input_name
 from opscope.inspector.inputs.origin import Origin, SoundWindow
 from opscope.inspector.inputs.preprocessing import pixel_map
-from opscope.inspector.inputs.samples import NO_PREPROCESSING
-from opscope.inspector.inputs.state_inputs import StateInputs, chosen_state
+from opscope.inspector.text.numbers import Span, finite_span
 
 _MOST_POINTS = 512
 
@@ -28,8 +24,8 @@ class InputPreview:
     title: str
     picture: Array | None = None  # height × width × RGB bytes, stretched from `span`
     curve: tuple[float, ...] = ()  # for other shapes: values in order, from 0 to 1
-    span: tuple[float, float] | None = None  # of the finite real values
-    representable: tuple[float, float] | None = None
+    span: Span | None = None  # of the finite real values
+    representable: Span | None = None
     pixels: str = ""  # what an image's pixels become
 
     @property
@@ -91,10 +87,12 @@ class Previewer:
         if sample.label is not None:
             name = "".join(dataset.class_names[sample.label : sample.label + 1])
             caption += f" · class {sample.label}" + (f", {name}" if name else "")
-        tensors = map(self._model.tensor, self._model.subgraphs[self._subgraph].inputs)
-        parts = zip(tensors, sample.values, sample.origins, strict=True)
+        graph = self._model.subgraphs[self._subgraph]
+        parts = zip(
+            map(self._model.tensor, graph.inputs), sample.values, sample.origins, strict=True
+        )
         inputs = tuple(self._input(*part, choice) for part in parts)
-        misfits = misfit_inputs(self._model, self._model.subgraphs[self._subgraph], sample)
+        misfits = misfit_inputs(self._model, graph, sample)
         notes = (*(misfit.problem for misfit in misfits), *sample.notes)
         return Preview(len(dataset), caption, inputs, notes)
 
@@ -105,10 +103,8 @@ class Previewer:
         if stored.dtype.kind in "Sc":
             return InputPreview(title)
         real = self._model.dequantize(tensor.id, stored).astype(np.float64)
-        finite = real[np.isfinite(real)]
-        if not finite.size:
+        if not (span := finite_span(real)):
             return InputPreview(title)
-        span = float(finite.min()), float(finite.max())
         shares = np.nan_to_num(np.interp(real, span, (0, 1)))
         picture, curve, pixels = None, (), ""
         sound = origin.source if isinstance(origin.source, SoundWindow) else None
@@ -130,49 +126,7 @@ class Previewer:
         return InputPreview(title, picture, curve, span, _representable(tensor), pixels)
 
 
-def _representable(tensor: Tensor) -> tuple[float, float] | None:
+def _representable(tensor: Tensor) -> Span | None:
     if tensor.quantization and tensor.is_quantized:
         return tensor.quantization.real_range(tensor.type)
     return tensor.type.bounds if tensor.type.is_integer and tensor.type.bits <= 16 else None
-
-
-def takes_images(model: Model, subgraph: int) -> bool:
-    return any(ImageLayout.of(model.tensor(id)) for id in model.subgraphs[subgraph].inputs)
-
-
-def may_take_sound(model: Model, subgraph: int) -> bool:
-    """A spectrogram has the shape of a grey image, so only colour rules sound out."""
-    layouts = (ImageLayout.of(model.tensor(id)) for id in model.subgraphs[subgraph].inputs)
-    return not any(layout and layout.channels > 1 for layout in layouts)
-
-
-def files_by_input(
-    model: Model, subgraph: int, files: Iterable[tuple[str | None, Path]]
-) -> dict[TensorId, Path]:
-    """Which input each file goes to. Files for inputs that the model lacks are left out."""
-    feeder = Feeder(model, subgraph, NO_PREPROCESSING, 0)
-    found: dict[TensorId, Path] = {}
-    kept: list[tuple[str | None, Path]] = []
-    for name, path in sorted(files, key=lambda file: file[0] is None):
-        with suppress(InputError):
-            found = dict.fromkeys(feeder.assign([*kept, (name, path)]), path) | found
-            kept.append((name, path))
-    return found
-
-
-def state_by_input(model: Model, subgraph: int, choice: InputChoice) -> StateInputs:
-    """Empty if the choice names what the model lacks."""
-    with suppress(InputError):
-        return chosen_state(ModelInputs(model, subgraph), choice.zeros, choice.feedback)
-    return {}
-
-
-def named_files(model: Model, files: Mapping[TensorId, Path]) -> tuple[tuple[str, Path], ...]:
-    return tuple((unique_name(model, id), path) for id, path in files.items())
-
-
-def unique_name(model: Model, id: TensorId) -> str:
-    """An input's name outlasts a new export of the model. If it is shared, the key is used."""
-    names = [input_name(model, other) for other in model.subgraphs[id.subgraph].inputs]
-    name = input_name(model, id)
-    return name if names.count(name) == 1 else id.key

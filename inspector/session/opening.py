@@ -1,4 +1,4 @@
-"""Opens a debugger from the user's request and the model's remembered settings."""
+"""Opens a debugger: from a request and the remembered settings, or from another debugger."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,20 +8,22 @@ from pathlib import Path
 from opscope.engine.errors import InputError
 from opscope.engine.files.model_files import is_model_beginning
 from opscope.engine.format.reader import load_model
+from opscope.engine.model import Model
 from opscope.inspector.debugger import Debugger, Snapshot
-from opscope.inspector.inputs import InputChoice
+from opscope.inspector.debugger.breakpoints import OnNonFinite
+from opscope.inspector.inputs import InputChoice, Sample
+from opscope.inspector.inputs.preprocessing import PIXEL_RANGES
 from opscope.inspector.inputs.readers import READER_BY_SUFFIX
 
 from .demos import DEMOS
 from .launch import LaunchRequest
 from .settings import ModelSettings, Settings
 
+_WHITE = 255
+
 
 def open_debugger(request: LaunchRequest, settings: Settings, notes: list[str]) -> Debugger:
-    """A request that does not fit is an error.
-
-    An unfit remembered setting is dropped with a note.
-    """
+    """A request that does not fit is an error, but a remembered setting only gives a note."""
     if request.demo:
         return _open_demo(request)
     assert request.model
@@ -61,6 +63,40 @@ def _open_demo(request: LaunchRequest) -> Debugger:
     for _ in range(demo.steps):
         debugger.step_over()
     return debugger
+
+
+def open_child(model: Model, parent: Snapshot, notes: list[str]) -> Debugger:
+    """A debugger on the parent's signature, kernels and sample. What is lost goes into `notes`."""
+    keys = (s.key for s in parent.model.signatures if s.subgraph == parent.graph.index)
+    known = {signature.key for signature in model.signatures}
+    signature = next((key for key in keys if key in known), None)
+    child = Debugger(
+        model, signature=signature, runtime=parent.runtime, keep_state=parent.keep_state
+    )
+    try:
+        child.start_on(parent.choice)
+        child.select_sample(parent.sample_index)
+        if (span := _pixel_span(parent.sample)) and span != _pixel_span(child.sample):
+            child.start_on(_with_pixel_span(parent.choice, *span))
+            child.select_sample(parent.sample_index)
+    except InputError as error:
+        notes.append(f"The inputs of {parent.model.name} cannot be used. {error}")
+    # Ops are numbered anew in a made model, so only this breakpoint still holds.
+    child.breakpoints = [point for point in parent.breakpoints if isinstance(point, OnNonFinite)]
+    return child
+
+
+def _pixel_span(sample: Sample) -> tuple[float, float] | None:
+    return next((origin.pixels for origin in sample.origins if origin.pixels), None)
+
+
+def _with_pixel_span(choice: InputChoice, black: float, white: float) -> InputChoice:
+    """Left to itself, a quantized input would spread the pixels over its own range."""
+    std = _WHITE / (white - black)
+    mean = -black * std
+    name = next((key for key, own in PIXEL_RANGES.items() if own == ((mean,), (std,))), None)
+    stated = replace(choice.preprocessing, pixels=name or "0..255", mean=None, std=None)
+    return replace(choice, preprocessing=stated if name else replace(stated, mean=mean, std=std))
 
 
 def settings_of(snapshot: Snapshot, known: Mapping[int, InputChoice]) -> ModelSettings:

@@ -5,16 +5,21 @@ import shlex
 from opscope.engine.model import Shape
 from opscope.engine.remedy import Remedy
 
-CHANGE_INPUTS = Remedy("inputs", "Change inputs…", "")
-CHOOSE_PIXELS = Remedy("inputs", "Change inputs…", "--pixels RANGE")
-CHOOSE_LABELS = Remedy("inputs", "Change inputs…", "--labels FILE")
-CHOOSE_DATA = Remedy("inputs", "Change inputs…", "--data FOLDER")
+
+def change_inputs(flags: str) -> Remedy:
+    return Remedy("inputs", "Change inputs…", flags)
+
+
+CHANGE_INPUTS = change_inputs("")
+CHOOSE_PIXELS = change_inputs("--pixels RANGE")
+CHOOSE_LABELS = change_inputs("--labels FILE")
+CHOOSE_DATA = change_inputs("--data FOLDER")
 CHOOSE_SHAPE = Remedy("shape", "Try another size…", "--shape SIZES")
-CHOOSE_FRONT_END = Remedy("inputs", "Change inputs…", "--front-end FILE")
-CHOOSE_HOP = Remedy("inputs", "Change inputs…", "--hop SAMPLES")
-CHOOSE_RATE = Remedy("inputs", "Change inputs…", "--rate HZ")
+CHOOSE_FRONT_END = change_inputs("--front-end FILE")
+CHOOSE_HOP = change_inputs("--hop SAMPLES")
+CHOOSE_RATE = change_inputs("--rate HZ")
 TRY_PREPROCESSING = Remedy("inputs", "Try preprocessing…", "--try-preprocessing")
-CHOOSE_TOKENIZER = Remedy("inputs", "Change inputs…", "--tokenizer FILE")
+CHOOSE_TOKENIZER = change_inputs("--tokenizer FILE")
 REPAIR = Remedy("repair", "Repair the whole model", "opscope repair")
 CHOOSE_BACKEND = Remedy("backend", "Choose a backend…", "--backend NAME")
 

@@ -20,15 +20,16 @@ from opscope.inspector.debugger import Debugger
 from opscope.inspector.debugger.saved_run import RUN_SUFFIX, open_run, save_run
 from opscope.inspector.inputs import InputChoice
 from opscope.inspector.session.demos import DEMOS
+from opscope.inspector.session.export_changes import describe_changes
 from opscope.inspector.session.launch import LaunchRequest
 from opscope.inspector.session.opening import (
     feed_file,
     is_input_file,
+    open_child,
     open_debugger,
     settings_of,
     switch_signature,
 )
-from opscope.inspector.session.relatives import describe_changes, open_child
 from opscope.inspector.session.settings import ModelSettings, Settings
 from opscope.ui.core.context import DEBUG, WindowContext
 from opscope.ui.widgets.files import ask_file, ask_save_path

@@ -9,7 +9,7 @@ from opscope.engine.errors import InputError
 from opscope.engine.model import Array, Tensor, TensorId
 from opscope.inspector.inputs.front_ends import FrontEnd
 from opscope.inspector.inputs.model_inputs import ModelInputs
-from opscope.inspector.inputs.origin import Origin, SoundWindow
+from opscope.inspector.inputs.origin import PictureView, SoundWindow
 from opscope.inspector.inputs.preprocessing import Preprocessing
 from opscope.inspector.text.tokens import AxisLabels, no_axis_labels
 
@@ -22,7 +22,7 @@ class Loaded:
     source: str
     is_text: bool = False  # typed numbers are real values, even when they are whole
     is_final: bool = False  # its reader has preprocessed it already
-    place: SoundWindow | None = None
+    place: PictureView | SoundWindow | None = None  # where the values lie in the user's file
     notes: tuple[str, ...] = ()
 
 
@@ -33,7 +33,7 @@ Assignment: TypeAlias = dict[TensorId, Path | Loaded]
 class SampleSource:
     names: Sequence[str]
     load: Callable[[int], Assignment]
-    classes: Sequence[Sequence[str]] = ()  # readings of each sample's class, the likeliest first
+    classes: Sequence[Sequence[str]] = ()  # ways to read each sample's class, the likeliest first
     class_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     is_stream: bool = False  # each sample goes on from the state that the previous one left
@@ -56,17 +56,13 @@ class Reader:
         """What the file holds for any tensor, in the file's own type and shape."""
         raise InputError(f"{path.name} holds no tensor: use an .npy, .npz, .bin or .csv file.")
 
-    def load(self, path: Path, tensor: Tensor, origin: Origin) -> Loaded:
-        """The values for an input. Notes and the place in the file go into `origin`."""
+    def load(self, path: Path, tensor: Tensor) -> Loaded:
+        """The values for an input."""
         return Loaded(self.array(path, tensor), path.name, self.is_text)
 
     def unprocessed(self, path: Path, tensor: Tensor) -> Array:
         """What the user's own front end is given."""
         return self.array(path, tensor)
-
-    def adopt(self, loaded: Loaded, tensor: Tensor, origin: Origin) -> Array | None:
-        """Real values, if a plain array holds this reader's kind of data."""
-        return None
 
     def assign(self, path: Path, free: list[Tensor]) -> Assignment:
         return {free[0].id: path}

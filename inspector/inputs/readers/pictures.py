@@ -9,7 +9,7 @@ import numpy as np
 from opscope.engine.errors import InputError
 from opscope.engine.model import Array, Tensor
 from opscope.inspector.inputs.images import ImageLayout
-from opscope.inspector.inputs.origin import Origin, PictureView, Region
+from opscope.inspector.inputs.origin import PictureView, Region
 from opscope.inspector.inputs.picture_files import (
     READABLE_SUFFIXES,
     UNREADABLE_SUFFIXES,
@@ -23,20 +23,20 @@ from .base import Loaded, Reader
 
 
 class PictureReader(Reader):
-    suffixes = (
-        READABLE_SUFFIXES | UNREADABLE_SUFFIXES
-    )  # so that no picture is passed over in silence
+    # A picture that cannot be read is then reported, and not passed over in silence.
+    suffixes = READABLE_SUFFIXES | UNREADABLE_SUFFIXES
     is_media = True
 
-    def load(self, path: Path, tensor: Tensor, origin: Origin) -> Loaded:
+    def load(self, path: Path, tensor: Tensor) -> Loaded:
         layout = _layout(tensor, path)
         picture = read_picture(path, layout, self.preprocessing.fit)
-        return Loaded(self._real(tensor, layout, picture, origin, path), path.name, is_final=True)
+        return self._preprocessed(tensor, layout, picture, path.name, path)
 
     def unprocessed(self, path: Path, tensor: Tensor) -> Array:
         return read_picture(path, ImageLayout("HWC", 1, None, None, 3)).pixels
 
-    def adopt(self, loaded: Loaded, tensor: Tensor, origin: Origin) -> Array | None:
+    def as_pixels(self, loaded: Loaded, tensor: Tensor) -> Loaded:
+        """Preprocesses an array that holds pixels. Any other array keeps its values."""
         array, sets_range = loaded.array, self.preprocessing.sets_range
         is_foreign = array.dtype.kind in "iu" and array.dtype != tensor.type.dtype
         layout, shape = ImageLayout.of(tensor), fitting_shape(tensor, array.shape)
@@ -46,13 +46,15 @@ class PictureReader(Reader):
                 batch = array.reshape(shape if "N" in layout.axes else (1, *shape))
                 single = replace(layout, batch=1)
                 images = (single.first_image(b[None] if "N" in layout.axes else b) for b in batch)
-                real = [self._real(tensor, single, _whole(image), origin) for image in images]
-                return np.stack(real).reshape(shape)
+                made = [
+                    self._preprocessed(tensor, single, _whole(image), loaded.source)
+                    for image in images
+                ]
+                return replace(made[-1], array=np.stack([m.array for m in made]).reshape(shape))
         if sets_range and layout:
-            origin.notes.append(
-                "The pixel range applies only to images: arrays were used as they are."
-            )
-        return None
+            note = "The pixel range applies only to images: arrays were used as they are."
+            return replace(loaded, notes=(*loaded.notes, note))
+        return loaded
 
     def suited_inputs(self, path: Path, free: list[Tensor]) -> list[Tensor]:
         if self.front_end:
@@ -72,24 +74,24 @@ class PictureReader(Reader):
             self._pixel_maps[tensor] = found
         return self._pixel_maps[tensor]
 
-    def _real(
+    def _preprocessed(
         self,
         tensor: Tensor,
         layout: ImageLayout,
         picture: DecodedPicture,
-        origin: Origin,
+        source: str,
         path: Path | None = None,
-    ) -> Array:
+    ) -> Loaded:
         pixels = picture.pixels
         if self.preprocessing.bgr and layout.channels > 1:
             pixels = pixels[..., [2, 1, 0, 3][: layout.channels]]
         to_real = self._pixel_map(tensor, layout)
-        origin.notes.extend(filter(None, [*picture.notes, to_real.note]))
-        origin.source = PictureView(path, picture.size, picture.region, to_real.span)
+        notes = tuple(filter(None, [*picture.notes, to_real.note]))
+        view = PictureView(path, picture.size, picture.region, to_real.span)
         real = to_real(pixels)
         if tensor.type.is_integer and not tensor.is_quantized:
             real = np.clip(np.rint(real), *tensor.type.bounds)
-        return layout.arrange(real)
+        return Loaded(layout.arrange(real), source, is_final=True, place=view, notes=notes)
 
 
 def _whole(pixels: Array) -> DecodedPicture:

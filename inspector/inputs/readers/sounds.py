@@ -14,7 +14,7 @@ from opscope.engine.format.metadata import input_sample_rate
 from opscope.engine.model import Array, Model, Tensor, describe_shape
 from opscope.engine.remedy import Message
 from opscope.inspector.inputs.front_ends import FunctionFrontEnd, ModelFrontEnd
-from opscope.inspector.inputs.origin import Origin, SoundWindow
+from opscope.inspector.inputs.origin import SoundWindow
 from opscope.inspector.inputs.sound_files import Sound, WaveformLayout, in_input_scale, read_sound
 from opscope.inspector.inputs.values import fitting_shape, squeezed
 from opscope.inspector.text.remedies import CHOOSE_FRONT_END, CHOOSE_HOP, CHOOSE_RATE
@@ -61,7 +61,7 @@ class SoundReader(Reader):
     is_media = True
     is_recording = True
 
-    def load(self, path: Path, tensor: Tensor, origin: Origin) -> Loaded:
+    def load(self, path: Path, tensor: Tensor) -> Loaded:
         frames = self._frames(path, tensor)
         first = frames.window(0, path)
         if frames.window_count == 1:
@@ -70,9 +70,9 @@ class SoundReader(Reader):
         return replace(first, notes=(*first.notes, note))
 
     def suited_inputs(self, path: Path, free: list[Tensor]) -> list[Tensor]:
-        if not self.front_end:
-            return [next(filter(WaveformLayout.of, free), None) or _refuse(free[0], path)]
-        return free
+        if self.front_end:
+            return free
+        return [next(filter(WaveformLayout.of, free), None) or _refuse(free[0], path)]
 
     def samples(self, path: Path, free: list[Tensor]) -> SampleSource:
         tensor = self.suited_inputs(path, free)[0]
@@ -146,13 +146,11 @@ class SoundReader(Reader):
                 f"The front end gives {describe_shape(made.shape)}, which is too little for "
                 f"{tensor.label} ({tensor.summary})."
             )
+        chosen = self.preprocessing
         if rows.ndim == 1:  # still a waveform
-            hop, stride = total / len(rows), self.preprocessing.hop or length
+            hop, stride = total / len(rows), chosen.hop or length
         else:
-            hop, stride = (
-                self.preprocessing.hop or total / len(rows),
-                self.preprocessing.stride or length,
-            )
+            hop, stride = chosen.hop or total / len(rows), chosen.stride or length
         return _Frames(rows, sound, hop, hop, length, stride, np.ravel)
 
     def _read(self, path: Path, model: Model, tensor: Tensor, channels: int) -> Sound:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from opscope.engine.errors import InputError
-from opscope.inspector.inputs import InputChoice, read_labels, top_classes
+from opscope.inspector.inputs import InputChoice, top_classes
+from opscope.inspector.inputs.labels import read_labels
 from support.inputs import classifier, passing, save_image, save_text
 
 SENSOR = passing(("float32", (1, 3)))

@@ -11,9 +11,13 @@ from support.inputs import passing, save_image
 PIXELS = np.arange(2 * 5 * 3, dtype=np.uint8).reshape(2, 5, 3) * 8
 
 
+def preprocessed(model, path, **preprocessing):
+    choice = InputChoice(((None, path),), preprocessing=Preprocessing(**preprocessing))
+    return choice.open(model).sample(0)
+
+
 def fed(path, *declaration, **preprocessing):
-    sample = make_sample(passing(declaration), path, preprocessing=Preprocessing(**preprocessing))
-    return sample.values[0]
+    return preprocessed(passing(declaration), path, **preprocessing).values[0]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +40,7 @@ def test_pixels_become_real_values(tmp_path, preprocessing, expected):
 def test_only_an_assumed_range_is_noted(tmp_path):
     model, path = passing(("float32", (1, 2, 2, 3))), save_image(tmp_path / "a.png")
     assert "0..1" in make_sample(model, path).notes[0]
-    assert not make_sample(model, path, preprocessing=Preprocessing("0..1")).notes
+    assert not preprocessed(model, path, pixels="0..1").notes
 
 
 @pytest.mark.parametrize(
@@ -146,7 +150,7 @@ def test_a_spot_in_the_input_maps_back_to_its_place_in_the_picture(tmp_path, fit
     exif[0x0112] = 6 if turned else 1
     path = save_image(tmp_path / "a.png", np.rot90(pixels) if turned else pixels, exif=exif)
     model = passing(("uint8", (1, 64, 48, 1)))
-    sample = make_sample(model, path, preprocessing=Preprocessing(fit=fit))
+    sample = preprocessed(model, path, fit=fit)
     seen, view = sample.values[0][0, ..., 0], sample.origins[0].source
     x, y = (np.average(np.arange(n) + 0.5, weights=seen.sum(a)) / n for a, n in ((0, 48), (1, 64)))
     assert view.size == (200, 90)

@@ -39,7 +39,9 @@ def test_random_values_are_seeded_noted_and_valid_indices():
     ids = builder.input("ids", "int32", (200,))
     table = builder.constant("table", "float32", np.zeros((5, 9)))
     builder.op("GATHER", [table, ids], [builder.tensor("rows", "float32")])
-    first, again, other = (make_sample(builder.build(), seed=seed) for seed in (1, 1, 2))
+    first, again, other = (
+        InputChoice(seed=seed).open(builder.build()).sample(0) for seed in (1, 1, 2)
+    )
     assert set(first.values[0].tolist()) == {0, 1, 2, 3, 4}
     assert_array_equal(first.values[0], again.values[0])
     assert not np.array_equal(first.values[0], other.values[0])

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from opscope.engine.errors import InputError
-from opscope.inspector.inputs import InputChoice, read_labels
+from opscope.inspector.inputs import InputChoice
+from opscope.inspector.inputs.labels import read_labels
 from support.inputs import passing, save_text
 
 MODEL = passing(("float32", (1, 3)))

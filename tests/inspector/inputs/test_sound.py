@@ -129,7 +129,8 @@ def test_a_function_as_the_front_end_of_sound_pictures_and_arrays(wav, tmp_path)
     assert_allclose(found, REAL[:8].reshape(2, 4) * 1000)
     model, mean = passing(("float32", (1, 3))), Preprocessing(front_end=lambda x: x.mean((0, 1)))
     picture = save_image(tmp_path / "a.png")
-    assert make_sample(model, picture, preprocessing=mean).values[0].tolist() == [[255, 51, 0]]
+    sample = InputChoice(((None, picture),), preprocessing=mean).open(model).sample(0)
+    assert sample.values[0].tolist() == [[255, 51, 0]]
     np.save(tmp_path / "x.npy", np.arange(24).reshape(2, 2, 2, 3))
     dataset = InputChoice(data=tmp_path / "x.npy", preprocessing=mean).open(model)
     assert values(dataset) == [[4.5, 5.5, 6.5], [16.5, 17.5, 18.5]]

@@ -13,7 +13,8 @@ from PySide6.QtWidgets import (
 from opscope.engine.errors import InputError
 from opscope.inspector.debugger import Snapshot
 from opscope.inspector.inputs import InputChoice
-from opscope.inspector.session.input_preview import Preview, Previewer, takes_images
+from opscope.inspector.session.input_fields import takes_images
+from opscope.inspector.session.input_preview import Preview, Previewer
 from opscope.ui.core.bridge import Bridge, Job
 from opscope.ui.widgets.layout import Grow, column, row
 

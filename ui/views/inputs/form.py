@@ -21,10 +21,9 @@ from opscope.inspector.inputs.preprocessing import FITS, PIXEL_RANGES, parse_num
 from opscope.inspector.inputs.readers import READER_BY_SUFFIX
 from opscope.inspector.inputs.readers.sentences import table_rows
 from opscope.inspector.inputs.state_inputs import fitting_outputs
-from opscope.inspector.session.input_preview import (
+from opscope.inspector.session.input_fields import (
     files_by_input,
     may_take_sound,
-    named_files,
     state_by_input,
     takes_images,
     unique_name,
@@ -95,7 +94,7 @@ class InputsForm(QWidget):
         states = [(unique_name(self._model, id), box) for id, box in self.states.items()]
         files = {id: path for id, field in self.files.items() if (path := field.path)}
         return InputChoice(
-            named_files(self._model, files),
+            tuple((unique_name(self._model, id), path) for id, path in files.items()),
             self.data.path,
             preprocessing,
             self.labels.path,
@@ -140,7 +139,7 @@ class InputsForm(QWidget):
             may_be_state = id != ids[0] or fitting_outputs(model, model.tensor(id))
             if id in state or (may_be_state and len(ids) > 1):
                 self.states[id] = box = StateBox(model, model.tensor(id), state)
-                box.currentIndexChanged.connect(self._on_state)
+                box.currentIndexChanged.connect(self._on_source)
                 form.addRow(box)
         if not self.files:
             form.addRow(PlainLabel("This model takes no inputs.", role="muted"))
@@ -198,7 +197,7 @@ class InputsForm(QWidget):
         self.sentences.setObjectName("field")
         self.sentences.setTabChangesFocus(True)
         self.sentences.setFixedHeight(4 * self.fontMetrics().lineSpacing())
-        self.sentences.textChanged.connect(self._on_state)
+        self.sentences.textChanged.connect(self._on_source)
         takes_text = any(
             table_rows(model, model.tensor(id)) for id in model.subgraphs[subgraph].inputs
         )
@@ -213,7 +212,8 @@ class InputsForm(QWidget):
         box.valueChanged.connect(self.changed)
         return box
 
-    def _on_state(self) -> None:
+    def _on_source(self) -> None:
+        """For a change in where an input's values come from."""
         self._update_placeholders()
         self.changed.emit()
 
@@ -221,14 +221,12 @@ class InputsForm(QWidget):
         if self.files[id].path and self._is_full():
             self.data.edit.clear()
             self.truth.edit.clear()
-        self._update_placeholders()
-        self.changed.emit()
+        self._on_source()
 
     def _on_data(self) -> None:
         if self.data.path and self.files and self._is_full():
             next(iter(self.files.values())).edit.clear()
-        self._update_placeholders()
-        self.changed.emit()
+        self._on_source()
 
     def _is_full(self) -> bool:
         """Whether the files leave no input for a dataset; the newer of the two then wins."""

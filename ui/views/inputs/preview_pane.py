@@ -1,6 +1,6 @@
 """Shows what the model would receive."""
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
@@ -103,9 +103,8 @@ class PreviewPane(QWidget):
         self.preview = preview
         self._set_fresh(True)
         self.caption.setText(preview.caption)
-        self.pager.blockSignals(True)
-        self.pager.setMaximum(max(preview.count, 1))
-        self.pager.blockSignals(False)
+        with QSignalBlocker(self.pager):
+            self.pager.setMaximum(max(preview.count, 1))
         self.pager.setSuffix(f" of {preview.count:,}")
         self.pager.setVisible(preview.count > 1)
         if preview.inputs:

@@ -1,54 +1,13 @@
-"""What a model inherits from the one that it was made from, and how two exports differ."""
+"""How two exports of a model differ, in words."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from opscope.engine.errors import InputError
 from opscope.engine.model import Model, Tensor
 from opscope.engine.words import plural
-from opscope.inspector.debugger import Debugger, Snapshot
-from opscope.inspector.debugger.breakpoints import OnNonFinite
-from opscope.inspector.inputs import InputChoice, Sample
-from opscope.inspector.inputs.preprocessing import PIXEL_RANGES
 from opscope.inspector.text.units import format_bytes
 
 _MOST_NAMED = 4
-_WHITE = 255
-
-
-def open_child(model: Model, parent: Snapshot, notes: list[str]) -> Debugger:
-    """A debugger on the parent's signature, kernels and sample. What is lost goes into `notes`."""
-    keys = (s.key for s in parent.model.signatures if s.subgraph == parent.graph.index)
-    known = {signature.key for signature in model.signatures}
-    signature = next((key for key in keys if key in known), None)
-    child = Debugger(
-        model, signature=signature, runtime=parent.runtime, keep_state=parent.keep_state
-    )
-    try:
-        child.start_on(parent.choice)
-        child.select_sample(parent.sample_index)
-        if (span := _pixel_span(parent.sample)) and span != _pixel_span(child.sample):
-            child.start_on(_with_pixel_span(parent.choice, *span))
-            child.select_sample(parent.sample_index)
-    except InputError as error:
-        notes.append(f"The inputs of {parent.model.name} cannot be used. {error}")
-    # Ops are numbered anew in a made model, so only this breakpoint still holds.
-    child.breakpoints = [point for point in parent.breakpoints if isinstance(point, OnNonFinite)]
-    return child
-
-
-def _pixel_span(sample: Sample) -> tuple[float, float] | None:
-    return next((origin.pixels for origin in sample.origins if origin.pixels), None)
-
-
-def _with_pixel_span(choice: InputChoice, black: float, white: float) -> InputChoice:
-    """Left to itself, a quantized input would spread the pixels over its own range."""
-    std = _WHITE / (white - black)
-    mean = -black * std
-    name = next((key for key, own in PIXEL_RANGES.items() if own == ((mean,), (std,))), None)
-    stated = replace(choice.preprocessing, pixels=name or "0..255", mean=None, std=None)
-    return replace(choice, preprocessing=stated if name else replace(stated, mean=mean, std=std))
 
 
 def describe_changes(old: Model, new: Model) -> str:
