@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Literal, TypeAlias
 
 from opscope.engine.model import Model, Op, OpId, Tensor, TensorId
@@ -73,7 +74,9 @@ def _shortened(text: str) -> str:
     return _LONG_NAME.sub(r"\1\2…\3'", text)
 
 
-def merged(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> Iterator[Finding]:
+def merged(
+    findings: Iterable[Finding], key: Callable[[Finding], Hashable] = attrgetter("title")
+) -> Iterator[Finding]:
     """Of those with one key, the first stands for them all."""
     groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from opscope.engine.remedy import with_commands
-from opscope.inspector.analyses.findings import Finding, tally
+from opscope.inspector.checks.finding import Finding, tally
 from opscope.inspector.running.places import op_record
 
 from .options import Decorator

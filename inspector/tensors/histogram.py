@@ -30,8 +30,8 @@ class Histogram:
         return f"{low} to {high}: {count:,} ({format_share(count, int(self.counts.sum()))})"
 
 
-def histogram(value: TensorValue, bins: int = BINS) -> Histogram:
-    return histogram_of(*value.population, step=value.step, bins=bins)
+def histogram(value: TensorValue) -> Histogram:
+    return histogram_of(*value.population, step=value.step)
 
 
 def histogram_of(

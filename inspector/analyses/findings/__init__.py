@@ -1,18 +1,7 @@
 """Likely faults in a model and in its runs, each with its place and what to do about it."""
 
-from opscope.inspector.checks.finding import Finding, marks_of, tally
-
 from .dataset_checker import DatasetChecker
 from .live_checker import LiveChecker, LiveFindings
 from .run_checker import check_model, find_faults
 
-__all__ = [
-    "DatasetChecker",
-    "Finding",
-    "LiveChecker",
-    "LiveFindings",
-    "check_model",
-    "find_faults",
-    "marks_of",
-    "tally",
-]
+__all__ = ["DatasetChecker", "LiveChecker", "LiveFindings", "check_model", "find_faults"]

@@ -15,6 +15,8 @@ _CLIPPING_SAMPLES = 16  # spread over the dataset, since measuring doubles a sam
 
 @dataclass
 class _Seen:
+    """A finding as the first sample showed it, and how many samples show it."""
+
     finding: Finding
     sample: str
     count: int = 0

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opscope.inspector.checks.finding import Finding, tally
+from opscope.inspector.checks.finding import Finding
 from opscope.inspector.debugger import Debugger
 
 from .run_checker import RunChecker, check_model
@@ -12,10 +12,6 @@ class LiveFindings(NamedTuple):
     findings: list[Finding]
     is_behind: bool  # there are events left to look at
     scope: str  # what was looked at, as a sentence
-
-    @property
-    def summary(self) -> str:
-        return tally(self.findings) if self.findings else "No findings"
 
 
 class LiveChecker:

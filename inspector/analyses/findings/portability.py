@@ -1,7 +1,7 @@
 """What runs here, but goes wrong or falls back to the CPU on a device."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from opscope.engine.arithmetic import Arithmetic
 from opscope.engine.execution.backends import Runtime
@@ -31,7 +31,7 @@ def float_ops(model: Model) -> Iterator[Finding]:
         after = _floats_beside_integers(graph, forwards=True)
         before = _floats_beside_integers(graph, forwards=False) if after else set()
         found += [_float_op(op) for op in graph.ops if op in after and op in before]
-    return merged(found, lambda finding: finding.title)
+    return merged(found)
 
 
 def _floats_beside_integers(graph: Subgraph, *, forwards: bool) -> set[Op]:
@@ -49,7 +49,8 @@ def _floats_beside_integers(graph: Subgraph, *, forwards: bool) -> set[Op]:
         elif not reached.isdisjoint(near) and op.code not in READS_ONLY_SHAPE:
             reached.update(far)
             # A CAST of indices to float only prepares them for a QUANTIZE.
-            floats.update([op] if computes and is_float and op.code != "CAST" else [])
+            if computes and is_float and op.code != "CAST":
+                floats.add(op)
     return floats
 
 
@@ -81,7 +82,7 @@ def sizes_from_values(model: Model) -> Iterator[Finding]:
                 resized.update(op.outputs)
             if op.code not in READS_ONLY_SHAPE and not data.isdisjoint(op.present_inputs):
                 data.update(op.outputs)
-    return merged(found, lambda finding: finding.title)
+    return merged(found)
 
 
 def _is_sized_by(graph: Subgraph, op: Op, data: set[TensorId]) -> bool:
@@ -104,11 +105,11 @@ def _dynamic_size(op: Op) -> Finding:
     return at_op(op, "dynamic-size", "warning", "Size depends on values", problem, advice)
 
 
-def unaligned_array(model: Model) -> Iterable[Finding]:
+def unaligned_array(model: Model) -> Iterator[Finding]:
     """The declaration that `xxd -i` writes lets the compiler put the model at any address."""
     declaration = model.source.c_declaration if model.source else ""
     if not declaration or "align" in _ARRAY_NAME.sub("", declaration).lower():
-        return []
+        return
     problem = (
         f"It is declared as `{declaration}`, with no alignment. The runtime reads numbers in "
         "place, so at an odd address a microcontroller faults or gets wrong weights."
@@ -116,9 +117,7 @@ def unaligned_array(model: Model) -> Iterable[Finding]:
     if not re.search(r"\bconst(expr)?\b", declaration):
         problem += " Without const, the array is also copied from flash to RAM."
     advice = "Declare it as `alignas(16) const unsigned char`."
-    return [
-        Finding("c-array", "warning", "Array without alignment", problem, advice, "the C array")
-    ]
+    yield Finding("c-array", "warning", "Array without alignment", problem, advice, "the C array")
 
 
 def wrong_in_micro(model: Model, runtime: Runtime) -> Iterator[Finding]:

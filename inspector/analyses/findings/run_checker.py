@@ -44,7 +44,7 @@ def check_model(model: Model, runtime: Runtime, *, fp16: bool = False) -> list[F
     return ranked([
         *(finding for check in MODEL_CHECKS for finding in check(model)),
         *(finding for check in RUNTIME_CHECKS for finding in check(model, runtime)),
-        *merged(at_ops, lambda finding: finding.title),
+        *merged(at_ops),
         *(constants_beyond_fp16(model) if fp16 else ()),
     ])  # fmt: skip
 

@@ -31,9 +31,8 @@ def broken_parts(model: Model) -> Iterator[Finding]:
     for graph in model.subgraphs.values():
         for op in graph.ops:
             if op.invalid_reason:
-                yield at_op(
-                    op, "broken", "error", "Broken op", _sentence(op.invalid_reason), _EXPORT_AGAIN
-                )
+                problem = _sentence(op.invalid_reason)
+                yield at_op(op, "broken", "error", "Broken op", problem, _EXPORT_AGAIN)
         for tensor in graph.tensors.values():
             if tensor.invalid_reason:
                 problem = _sentence(f"{tensor.label} is unusable: {tensor.invalid_reason}")

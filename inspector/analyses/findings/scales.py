@@ -7,42 +7,24 @@ import numpy as np
 
 from opscope.engine.errors import ModelError
 from opscope.engine.model import Model, Op, Tensor
-from opscope.inspector.checks.finding import Finding, Severity, at_op, at_tensor, merged
+from opscope.inspector.checks.finding import Finding, at_op, at_tensor, merged
 
 # The converter's own least scale, for a tensor that stays at 0, is about 1e-9 in int8.
 _TINY_SCALE = 1e-15
 _HUGE_SCALE = 1e5
 _BIAS_POSITIONS = {"CONV_2D": 2, "DEPTHWISE_CONV_2D": 2, "FULLY_CONNECTED": 2, "TRANSPOSE_CONV": 3}
 _FULL_BIAS = 2**31 - 128  # the last float32 below the limit, which some converters clamp to
-_QUANTIZE_AGAIN = "Look for NaN or infinity in the float model and its data, then quantize again."
-_ADVICE = {
-    "Invalid scale": _QUANTIZE_AGAIN,
-    "Zero point out of range": "Quantize again. If the type was changed by hand, shift this too.",
-    "Vanishing scale": (
-        "It stayed at 0 while ranges were collected. Calibrate on data that reaches this branch, "
-        "or remove the branch if it is dead."
-    ),
-    "Enormous scale": (
-        "A huge value, such as a mask of -1e9, set the range. Make that smaller, or leave the op "
-        "in float."
-    ),
-}
 
 
 def degenerate_scales(model: Model) -> Iterator[Finding]:
     """One finding for each sort of fault."""
-    found = []
-    for graph in model.subgraphs.values():
-        for tensor in graph.tensors.values():
-            is_used = tensor.id in graph.producers or tensor.id in graph.readers
-            if is_used and (fault := _fault(tensor)):
-                severity, title, clause = fault
-                problem = f"The {clause.format(tensor.label)}."
-                finding = at_tensor(
-                    model, tensor, "scale", severity, title, problem, _ADVICE[title]
-                )
-                found.append(finding)
-    return merged(found, lambda finding: finding.title)
+    found = (
+        _degenerate_scale(model, tensor)
+        for graph in model.subgraphs.values()
+        for tensor in graph.tensors.values()
+        if tensor.id in graph.producers or tensor.id in graph.readers
+    )
+    return merged(filter(None, found))
 
 
 def saturated_bias(model: Model, op: Op) -> Finding | None:
@@ -70,7 +52,7 @@ def saturated_bias(model: Model, op: Op) -> Finding | None:
     return at_op(op, "scale", "warning", "Saturated bias", problem, advice)
 
 
-def _fault(tensor: Tensor) -> tuple[Severity, str, str] | None:
+def _degenerate_scale(model: Model, tensor: Tensor) -> Finding | None:
     if not (tensor.is_quantized and (quantization := tensor.quantization)):
         return None
     if quantization.per_axis:
@@ -81,15 +63,32 @@ def _fault(tensor: Tensor) -> tuple[Severity, str, str] | None:
     least, most = scales
     # A channel of weights that are all 0 may have the scale 0.
     if not (isfinite(most) and least >= 0 and most > 0):
-        return "error", "Invalid scale", f"scale of {{}} is {least if isfinite(most) else most:g}"
+        problem = f"The scale of {tensor.label} is {least if isfinite(most) else most:g}."
+        advice = "Look for NaN or infinity in the float model and its data, then quantize again."
+        return at_tensor(model, tensor, "scale", "error", "Invalid scale", problem, advice)
     lowest, highest = tensor.type.bounds
-    for zero_point in zero_points:
-        if not lowest <= zero_point <= highest:
-            clause = f"zero point of {{}} is {zero_point}, which {tensor.type} cannot hold"
-            return "error", "Zero point out of range", clause
+    for point in zero_points:
+        if not lowest <= point <= highest:
+            title = "Zero point out of range"
+            problem = (
+                f"The zero point of {tensor.label} is {point}, which {tensor.type} cannot hold."
+            )
+            advice = "Quantize again. If the type was changed by hand, shift this too."
+            return at_tensor(model, tensor, "scale", "error", title, problem, advice)
     if most < _TINY_SCALE and not tensor.is_constant and tensor.type.bits <= 16:
-        return "warning", "Vanishing scale", f"scale of {{}} is {most:.3g}, so it holds only 0"
+        problem = f"The scale of {tensor.label} is {most:.3g}, so it holds only 0."
+        advice = (
+            "It stayed at 0 while ranges were collected. Calibrate on data that reaches this "
+            "branch, or remove the branch if it is dead."
+        )
+        return at_tensor(model, tensor, "scale", "warning", "Vanishing scale", problem, advice)
     if least > _HUGE_SCALE and not tensor.is_constant:
-        clause = f"scale of {{}} is {least:.3g}, so every ordinary value rounds to 0"
-        return "warning", "Enormous scale", clause
+        problem = (
+            f"The scale of {tensor.label} is {least:.3g}, so every ordinary value rounds to 0."
+        )
+        advice = (
+            "A huge value, such as a mask of -1e9, set the range. Make that smaller, or leave the "
+            "op in float."
+        )
+        return at_tensor(model, tensor, "scale", "warning", "Enormous scale", problem, advice)
     return None

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QScrollArea
 
-from opscope.inspector.analyses.findings import Finding
+from opscope.inspector.checks.finding import Finding
 from opscope.ui.core.remedies import RemedyRegistry
 from opscope.ui.widgets.buttons import ActionButtons, push_button
 from opscope.ui.widgets.layout import STRETCH, Grow, column, holder, row

@@ -5,7 +5,8 @@ from itertools import chain
 
 from PySide6.QtWidgets import QCheckBox
 
-from opscope.inspector.analyses.findings import Finding, LiveChecker, LiveFindings, marks_of, tally
+from opscope.inspector.analyses.findings import LiveChecker, LiveFindings
+from opscope.inspector.checks.finding import Finding, marks_of, tally
 from opscope.inspector.debugger import Debugger, Snapshot
 from opscope.inspector.graph.annotation import badge_annotation
 from opscope.inspector.graph.diagram import Spot
@@ -41,7 +42,7 @@ class FindingsPanel(Panel):
     def __init__(self, context: WindowContext) -> None:
         super().__init__(context)
         self.findings: list[Finding] = []
-        self._watch = LiveChecker(fp16=False)
+        self._checker = LiveChecker(fp16=False)
         self._asked_about: object = None
         self._checked: list[Finding] | None = None  # None until the model has been checked
         self.summary, self.scope = PlainLabel(), ElidedLabel(role="muted")
@@ -85,7 +86,7 @@ class FindingsPanel(Panel):
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._watch, self._asked_about = LiveChecker(fp16=self.fp16.isChecked()), None
+        self._checker, self._asked_about = LiveChecker(fp16=self.fp16.isChecked()), None
         if self.bridge.snapshot:
             self._on_change(self.bridge.snapshot)
 
@@ -101,10 +102,10 @@ class FindingsPanel(Panel):
                 self._ask()
 
     def _ask(self) -> None:
-        watch = self._watch
+        checker = self._checker
         self.bridge.ask(
             self,
-            lambda debugger: watch.advance(debugger, _PORTION_SECONDS),
+            lambda debugger: checker.advance(debugger, _PORTION_SECONDS),
             self._show,
             self.scope.setText,
         )

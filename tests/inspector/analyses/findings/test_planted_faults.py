@@ -8,7 +8,8 @@ from opscope.engine.format.reader import parse_model
 from opscope.engine.format.writer import serialize_model
 from opscope.engine.model import OpId, Quantization, TensorId
 from opscope.engine.remedy import with_commands
-from opscope.inspector.analyses.findings import DatasetChecker, LiveChecker, find_faults, marks_of
+from opscope.inspector.analyses.findings import DatasetChecker, LiveChecker, find_faults
+from opscope.inspector.checks.finding import marks_of
 from opscope.inspector.debugger import Debugger
 from opscope.inspector.inputs import Dataset, InputChoice, Preprocessing, Sample
 from support.faults import RAMP, UNIT, doubling, float_chain, hidden_nan, yolo_head
