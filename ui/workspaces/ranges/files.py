@@ -16,7 +16,7 @@ from opscope.inspector.analyses.calibration.quantizer import check_quantizable
 from opscope.inspector.analyses.calibration.ranges_file import write_ranges
 from opscope.inspector.analyses.calibration.report import write_report
 from opscope.inspector.analyses.calibration.saved import SUFFIX
-from opscope.ui.core.context import WindowContext
+from opscope.ui.widgets.banner import Banner
 from opscope.ui.widgets.files import ask_file, ask_save_path
 from opscope.ui.widgets.job_bar import JobBar
 from opscope.ui.widgets.questions import ask_what_to_do
@@ -54,8 +54,8 @@ def ask_where_to_save(
 
 
 class FileActions:
-    def __init__(self, session: CalibrationState, context: WindowContext, menu: QMenu) -> None:
-        self._session, self._jobs, self._context = session, session.jobs, context
+    def __init__(self, session: CalibrationState, banner: Banner, menu: QMenu) -> None:
+        self._session, self._jobs, self._banner = session, session.jobs, banner
         self.outcome: QuantizationResult | None = None
         self._quantized: Calibration | None = None
         menu.addAction("Open calibration or ranges…", self.open)
@@ -95,6 +95,7 @@ class FileActions:
 
         def done(outcome: QuantizationResult) -> None:
             history.mark_kept(calibration)
+            self._banner.hide()
             self.outcome, self._quantized = outcome, calibration
             if outcome.overrides or outcome.notes:
                 self._session.tab_wanted.emit("Notes")
@@ -102,7 +103,7 @@ class FileActions:
             if check and check.is_good:
                 words += f" {check.verdict}"
             elif check:
-                self._context.offer.emit(check.verdict, {})
+                self._banner.post(check.verdict)
             self._say_written(calibration, words)
 
         work = partial(quantize, calibration, path, runtime=runtime)

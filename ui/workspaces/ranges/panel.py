@@ -17,6 +17,7 @@ from opscope.inspector.checks.finding import Finding
 from opscope.inspector.running.experiment import Experiment
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.workspace import Panel
+from opscope.ui.widgets.banner import Banner
 from opscope.ui.widgets.buttons import push_button
 from opscope.ui.widgets.layout import Grow, bar, column, holder, pages, row, splitter
 from opscope.ui.widgets.text import ElidedLabel
@@ -46,7 +47,8 @@ class CalibrationPanel(Panel):
         self.open_result = push_button(
             "Open it", "Open the quantized model beside this one", primary=True
         )
-        self.files = FileActions(session, context, self.bar.file_menu)
+        self._bad_result = Banner("notice", context.remedies)  # about the latest quantized model
+        self.files = FileActions(session, self._bad_result, self.bar.file_menu)
         self._measured = Measurements(session)
         self._selected: TensorId | None = None
         self._experiments: tuple[Experiment, Experiment] | None = None
@@ -73,7 +75,8 @@ class CalibrationPanel(Panel):
         foot = rule, self.warning, self._status
         self._ranges = holder(column(Grow(self._pages), *foot, spacing=0))
         self._body = splitter(self._ranges, self.repair.view, [5500, 4500], stacked=True)
-        column(self.slots, self.bar, Grow(self._body), self.repair.bar, on=self, spacing=0)
+        below = self._bad_result, self.repair.bar
+        column(self.slots, self.bar, Grow(self._body), *below, on=self, spacing=0)
         for outer, parts, shares in (
             (results, (self._overview, scroll), (5400, 4600)),
             (self._overview, (self.chart, self.tabs), (4500, 5500)),
@@ -107,6 +110,7 @@ class CalibrationPanel(Panel):
         )
         session.changed.connect(self._refresh)
         self.repair.shown_changed.connect(self._show_controls)
+        self.repair.finished.connect(self._bad_result.hide)  # the repair gives its own verdict
         session.changed.connect(self.context.work_changed)
         session.jobs.busy_changed.connect(self._show_controls)
         self.chart.picked.connect(lambda row: self._pick(row.tensor.id))
@@ -161,6 +165,7 @@ class CalibrationPanel(Panel):
     def _follow_model(self, model: Model) -> None:
         self._experiments = self.files.outcome = None
         self._measured.forget()
+        self._bad_result.hide()
         selected = self._selected
         self.session.follow(model)
         if selected and self.session.calibration and model.has(selected) and self.isVisible():

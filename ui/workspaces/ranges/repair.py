@@ -26,6 +26,7 @@ from .repair_view import RepairView
 
 class RepairControl(QObject):
     shown_changed = Signal()  # `view` has appeared or gone
+    finished = Signal()  # with a result
     _attempted = Signal(object, object)  # a run's stop event and an Attempt, from the job's thread
 
     def __init__(self, context: WindowContext, parent: QObject) -> None:
@@ -103,6 +104,7 @@ class RepairControl(QObject):
         self.result, self._is_taken = result, False
         self.view.show_result(result)
         self._set_shown(True)
+        self.finished.emit()
         self._context.work_changed.emit()
         self._say_if_out_of_date()
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QLabel
 
 from opscope import InputChoice, OpId, calibrate, load_model, quantize
 from opscope.inspector.session.demos import DEMOS
@@ -43,6 +44,43 @@ def test_the_demo_is_repaired_in_three_clicks_and_opens_as_a_child(desk, tmp_pat
     desk.click(view.open)
     assert (desk.page.relation, parent.unsaved_work()) == ("repaired", [])
     assert closeness(desk.bridge.model) > 25
+
+
+def says_it_is_bad(desk):
+    labels = desk.window.findChildren(QLabel)
+    return any(label.isVisible() and "That is bad" in label.text() for label in labels)
+
+
+@pytest.fixture
+def badly_quantized(desk, few, tmp_path):
+    """Ranges, after it has quantized a sound model with a range that is far too narrow."""
+    desk.open(DEMOS["digits"].model, few)
+    panel = desk.workspace("ranges")
+    desk.click_button(panel, "Calibrate on 40 samples")
+    desk.enter(panel.detail.limits[1], 0.01)
+    desk.click_button(panel, "Quantize")
+    desk.answer_file_dialog(tmp_path / "bad.tflite")
+    assert says_it_is_bad(desk)
+    return panel
+
+
+def test_a_repair_ends_the_warning_about_a_bad_quantization(desk, badly_quantized):
+    desk.click_button(desk.window, "Repair the whole model")
+    assert badly_quantized.repair.result.goal_met
+    assert not says_it_is_bad(desk)
+
+
+def test_a_good_quantization_ends_the_warning_about_a_bad_one(desk, badly_quantized, tmp_path):
+    desk.click(badly_quantized.bar.undo)
+    desk.click_button(badly_quantized, "Quantize")
+    desk.answer_file_dialog(tmp_path / "good.tflite")
+    assert not says_it_is_bad(desk)
+
+
+def test_another_model_ends_the_warning_about_a_bad_quantization(desk, badly_quantized):
+    desk.open(DEMOS["repair"].model)
+    desk.workspace("ranges")
+    assert not says_it_is_bad(desk)
 
 
 def test_stop_keeps_what_was_found(desk, few, tmp_path):
