@@ -12,6 +12,7 @@ from opscope.inspector.analyses.calibration.methods import RangeOptions
 from opscope.inspector.analyses.calibration.report import TensorRange, preview
 from opscope.inspector.analyses.calibration.statistics import SampleRef
 from opscope.inspector.analyses.calibration.wording import describe_fit, describe_row
+from opscope.inspector.modules.paths import readable_name
 from opscope.inspector.tensors.edits import parse_number
 from opscope.inspector.text.numbers import format_number
 from opscope.ui.plots.histogram import HistogramPlot, Series
@@ -32,7 +33,8 @@ class TensorDetail(QWidget):
         super().__init__()
         self._session = session
         self.row: TensorRange | None = None
-        self.title = ElidedLabel(elide=Qt.TextElideMode.ElideMiddle)
+        self.title = ElidedLabel()
+        self.name = ElidedLabel(role="muted", elide=Qt.TextElideMode.ElideMiddle)
         self.log = tool_button("Log", "Count on a logarithmic axis, so tails show", checkable=True)
         self.by_channel = tool_button("Channels", "The range of each channel", checkable=True)
         self.histogram, self.channels = HistogramPlot("No finite value was seen."), RangePlot()
@@ -56,7 +58,8 @@ class TensorDetail(QWidget):
         to = PlainLabel("to", role="muted")
         ends = row(low, to, high, STRETCH, *self.samples.values(), spacing=8)
         below = self.figures, ends, row(self.settings, STRETCH, self.debug), self.remark
-        column(heading, Grow(self._plots), *below, on=self, margins=(8, 2, 8, 4), spacing=3)
+        above = heading, self.name
+        column(*above, Grow(self._plots), *below, on=self, margins=(8, 2, 8, 4), spacing=3)
         self.log.toggled.connect(self.histogram.set_logarithmic)
         self.log.setChecked(True)
         self.by_channel.toggled.connect(self._show_plot)
@@ -76,7 +79,9 @@ class TensorDetail(QWidget):
         self.row, values = row, row.values
         is_idle = not self._session.jobs.is_busy
         can_move = bool(row.can_rescale or (row.settings and not row.fixed_by)) and is_idle
-        self.title.setText(f"{columns.WRITER.cell(row)} · {columns.NAME.cell(row)}")
+        self.title.setText(columns.WRITER.cell(row))
+        self.name.setText(readable_name(calibration.model, row.tensor) or row.tensor.label)
+        with_tooltip(self.name, row.tensor.label)
         self.keep_float.setVisible(_can_float(row.op, calibration))
         self.keep_float.setChecked(bool(row.op and row.op.id in calibration.float_ops))
         self.keep_float.setEnabled(is_idle)

@@ -7,8 +7,10 @@ from PySide6.QtCore import QPoint, Qt
 from opscope import InputChoice, OpId, calibrate, load_model, quantize, save_model
 from opscope.engine.native.process import shut_down
 from opscope.inspector.session.demos import DEMOS
+from opscope.ui.widgets.text import ElidedLabel
 from opscope.ui.workspaces.ranges.panel import CalibrationPanel
 from support.calibration import dense, digits, litert_results, noise, rows
+from support.corpus import corpus_path
 
 LEFT = Qt.MouseButton.LeftButton
 SAMPLES = noise(20, 1, 8)
@@ -214,3 +216,18 @@ def test_nan_is_flagged_and_the_panel_fits_a_small_room(empty, user):
     empty.resize(700, 380)
     user.settle()
     assert empty.grab().size().toTuple() == (700, 380)
+
+
+def test_no_heading_of_a_histogram_is_cut_at_1280_by_800(desk):
+    pictures = InputChoice(data=desk.array("pictures.npy", noise(2, 1, 32, 32, 3)))
+    desk.open(corpus_path("models/pretrainedResnet.tflite"), pictures)
+    panel = desk.workspace("ranges")
+    desk.click_button(panel, "Calibrate on 2 samples")
+    labels = panel.detail.findChildren(ElidedLabel)
+    for at in range(len(panel.tabs.tensors.rows)):
+        desk.click_cell(panel.tabs.tensors, at, 2)
+        for label in labels:
+            assert label.fontMetrics().horizontalAdvance(label.text()) <= label.width()
+    desk.click_cell(panel.tabs.tensors, 2, 2)
+    assert (panel.detail.title.text(), panel.detail.name.text()) == ("1 CONV_2D", "conv2d_1")
+    assert "model/activation_1/Relu;" in panel.detail.name.toolTip()
