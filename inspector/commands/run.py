@@ -29,7 +29,6 @@ from .console import print_json, progress_bar, say, say_all, tell, tell_notes
 from .exit_codes import BAD_INPUT, DONE, TRIPPED
 from .findings import describe_finding, finding_lines, fp16_option
 from .options import PATH, model_argument, refuse_to_overwrite, run_options
-from .preprocessing import print_ranking
 from .results import Record, dataset_summary, describe_result, reading_notes, result_lines
 from .streams import nobody_reads_the_result
 
@@ -94,6 +93,8 @@ def command(
             raise InputError(
                 "--try-preprocessing only ranks: give it no dump, picture, break or supply."
             )
+        from .preprocessing import print_ranking  # Most runs need none of its imports.
+
         print_ranking(model, inputs, signature, runtime, as_json)
         return DONE
     try:

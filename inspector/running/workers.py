@@ -4,7 +4,6 @@ The workers are forked, so they inherit the model and its prepared kernels at no
 safe only on Linux and in a process with one thread; anywhere else one core does all the work.
 """
 
-import multiprocessing
 import os
 import signal
 import sys
@@ -12,11 +11,13 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cache
-from multiprocessing.connection import Connection
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from opscope.engine.errors import InputError, OpscopeError
 from opscope.engine.model import Model
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 
@@ -38,6 +39,8 @@ class Totals(Protocol):
 
 def worker_count(model: Model, samples: int, seconds_each: float) -> int:
     """How many processes should share these samples, this one included."""
+    import multiprocessing  # It is slow to import, and one sample needs no workers.
+
     if sys.platform != "linux":
         return 1
     if threading.active_count() > 1 or multiprocessing.current_process().daemon:
@@ -71,6 +74,8 @@ def share_out(
     work: Callable[[int], T], items: Sequence[int], workers: int, totals: Totals | None
 ) -> Generator[T, None, None]:
     """Like `map`. This process takes every `workers`-th item, and forked ones take the others."""
+    import multiprocessing
+
     context, pipes, children = multiprocessing.get_context("fork"), [], []
     try:
         for number in range(1, workers):
@@ -103,8 +108,8 @@ def _serve(
     work: Callable[[int], object],
     items: Sequence[int],
     totals: Totals | None,
-    pipe: Connection,
-    inherited: Sequence[Connection],
+    pipe: "Connection",
+    inherited: Sequence["Connection"],
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl+C.
     for reading_end in inherited:  # Once these are closed, sending fails if the parent is killed.
@@ -119,7 +124,7 @@ def _serve(
     os._exit(0)  # The parent's buffers and exit handlers must not run twice.
 
 
-def _receive(pipe: Connection) -> tuple[Any] | None:
+def _receive(pipe: "Connection") -> tuple[Any] | None:
     try:
         reply: tuple[Any] = pipe.recv()
     except (EOFError, OSError):
