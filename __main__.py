@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .engine.execution.collector import seldom_collecting
+from .engine.collector import seldom_collecting
 
 if TYPE_CHECKING:
     from .inspector.session.launch import LaunchRequest

@@ -10,8 +10,8 @@ from types import TracebackType
 from PySide6.QtCore import QBuffer, QTimer
 from PySide6.QtWidgets import QApplication
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import InputError, OpscopeError
-from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.files import replace_atomically
 from opscope.inspector.commands.console import tell
 from opscope.inspector.commands.exit_codes import BAD_INPUT, DONE

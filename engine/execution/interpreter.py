@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from opscope.engine.arithmetic import Arithmetic
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import InputError, KernelError, ModelError
 from opscope.engine.kernels.kernel import PastCall, Results
 from opscope.engine.limits import DEFAULT_LIMITS, Limits
@@ -27,7 +28,6 @@ from opscope.engine.model.types import fits_shape
 from opscope.engine.words import plural
 
 from . import control_flow
-from .collector import seldom_collecting
 from .control_flow import CONTROL_FLOW_OPS, CallRequest
 from .dispatch import Dispatcher
 from .errors import OpError

@@ -71,3 +71,9 @@ def quickened(accessor: Any) -> Any:
     if accessor is not None:
         accessor._tab = QuickTable(accessor._tab.Bytes, accessor._tab.Pos)
     return accessor
+
+
+def vector_start(accessor: Any, slot: int) -> int:
+    """Where a vector's elements begin. A slice from there is a third of a NumPy view's size."""
+    table: QuickTable = accessor._tab
+    return table.Vector(table.Offset(4 + 2 * slot))

@@ -1,6 +1,7 @@
 """Reading a tensor. One that makes no sense is marked, so that the rest of the model opens."""
 
 from dataclasses import replace
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -43,6 +44,7 @@ class TensorReader:
         self._buffer_tables = buffer_tables
         self._buffers = buffers
         self._limits = limits
+        self._checked_shape = cache(_checked_shape)  # Tensors of one shape share one tuple.
 
     def read(self, table: Any, id: TensorId, tensor_count: int, arena_offset: int | None) -> Tensor:
         name, number = self._content.text(table.Name()), table.Type()
@@ -58,7 +60,7 @@ class TensorReader:
                 id,
                 name,
                 ELEMENT_TYPES[number],
-                _checked_shape(shape),
+                self._checked_shape(shape),
                 shape_signature=self._content.numbers(table.ShapeSignatureAsNumpy()) or None,
                 quantization=parameters and _quantization(parameters, shape),
                 blocks=self._blocks(details, id.subgraph, tensor_count),

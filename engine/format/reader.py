@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import ModelError
 from opscope.engine.files.c_array import model_declaration
 from opscope.engine.files.marks import BUNDLE_MARK, IDENTIFIER
@@ -26,7 +27,7 @@ from .bundle import SectionKind, read_bundle
 from .content import Content, DamageError, reporting_damage
 from .external_weights import ExternalWeights
 from .later_fields import later_field
-from .quick_table import quickened
+from .quick_table import quickened, vector_start
 from .read_ops import OpReader
 from .read_tensors import TensorReader
 from .schema import MEMORY_PLAN, schema
@@ -81,7 +82,7 @@ def _parse(
 ) -> Model:
     if content[4:8] != IDENTIFIER:
         raise not_a_model(name, bytes(content[:HEAD_BYTES]))
-    with reporting_damage(name, content):
+    with reporting_damage(name, content), seldom_collecting():
         return _ModelReader(content, path, weights, limits).read()
 
 
@@ -123,8 +124,8 @@ class _ModelReader:
         )
 
     def _buffer(self, table: Any) -> memoryview | None:
-        if table.DataLength():
-            return memoryview(table.DataAsNumpy())
+        if size := table.DataLength():
+            return self._content.span(vector_start(table, slot=0), size)
         if table.Offset() > 1 and table.Size():  # 0 and 1 are placeholders
             return self._content.span(table.Offset(), table.Size())
         return None

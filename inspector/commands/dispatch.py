@@ -6,8 +6,8 @@ from importlib import import_module
 
 import click
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import OpscopeError
-from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.files import guarding_reads
 from opscope.engine.native.gpu import WHILE_COMPILING
 from opscope.inspector.session.launch import LaunchRequest

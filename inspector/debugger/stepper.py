@@ -5,8 +5,8 @@ from itertools import count
 from math import inf
 from time import perf_counter
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import InputError
-from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.execution.trace import Event
 from opscope.engine.model import Model, OpId, TensorId
 from opscope.inspector.running.places import find_op

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import cache
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.model import Model, Op
 from opscope.inspector.modules import Group, module_tree
 from opscope.inspector.modules.attention import attention_maps
@@ -36,6 +37,7 @@ def lay_out(model: Model, subgraph: int = 0) -> GraphLayout:
 
 
 class Layouter:
+    @seldom_collecting()
     def __init__(self, model: Model, subgraph: int = 0) -> None:
         self._model = model
         self.tree = module_tree(model, subgraph)
@@ -63,6 +65,7 @@ class Layouter:
         """About how many nodes have yet to be placed."""
         return sum(size for group, size in self._unwired.items() if group.path in unfolded)
 
+    @seldom_collecting()
     def lay_out(self, unfolded: Container[str]) -> GraphLayout:
         """With the modules of these paths unfolded."""
         return GraphLayout(
@@ -129,7 +132,12 @@ class Layouter:
 
 
 def _extent_of(node: Node | None) -> Extent:
-    return Extent(NODE_WIDTH / 2, NODE_WIDTH / 2, node.height) if node else _BORDER
+    return _card_extent(node.height) if node else _BORDER
+
+
+@cache
+def _card_extent(height: int) -> Extent:
+    return Extent(NODE_WIDTH / 2, NODE_WIDTH / 2, height)
 
 
 def _place_between_borders(

@@ -72,7 +72,7 @@ def shorten(path: str, width: int = 32) -> str:
     return from_number[: width - 1] + "…"
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)  # The names of fused ops mention the same places over and over.
 def _read_origin(text: str) -> Mention | None:
     levels = text.split("/")
     if _TORCH_ROOT.fullmatch(levels[0]) and all("." in level for level in levels):

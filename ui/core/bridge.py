@@ -15,8 +15,8 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import OpscopeError
-from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.model import Model, Op, OpId, TensorId
 from opscope.engine.native.gpu import WHILE_COMPILING
 from opscope.inspector.debugger import Debugger, Snapshot

@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
+from opscope.engine.collector import seldom_collecting
 from opscope.engine.execution.backends import Runtime
-from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.execution.logging_resolver import KernelCall
 from opscope.engine.model import Array, Entry, Model, Op, TensorId
 from opscope.inspector.checks.discarding import NEAR_INFINITY

@@ -4,7 +4,6 @@ from threading import Lock
 
 from PySide6.QtCore import QObject, Signal
 
-from opscope.engine.execution.collector import seldom_collecting
 from opscope.engine.model import Model, Subgraph
 from opscope.inspector.graph.geometry import GraphLayout
 from opscope.inspector.graph.layouter import Layouter
@@ -39,7 +38,7 @@ class LayoutLoader(QObject):
         graph, layouters, lock = model.subgraphs[subgraph], self._layouters, self._lock
 
         def lay_out(_: object = None) -> GraphLayout:
-            with lock, seldom_collecting():
+            with lock:
                 if graph not in layouters:
                     layouters[graph] = Layouter(model, subgraph)
                 layouter = layouters[graph]

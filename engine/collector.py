@@ -1,4 +1,4 @@
-"""Keeps Python's cycle collector from slowing the start, and a large model's first run."""
+"""Keeps Python's cycle collector from slowing the start, and the first use of a large model."""
 
 import gc
 from collections.abc import Iterator
