@@ -6,6 +6,7 @@ from opscope.inspector.measures.clipping import Clipping
 from opscope.inspector.text.numbers import format_number, format_share
 
 from .statistics import Statistics
+from .value import TensorValue
 
 
 class NamedFigure(NamedTuple):
@@ -13,6 +14,20 @@ class NamedFigure(NamedTuple):
     text: str
     detail: str = ""
     level: Literal["", "muted", "warning", "error"] = ""
+
+
+def value_axis_title(value: TensorValue, source: TensorValue | None) -> str:
+    """`source` is the op's input, where it is drawn on the same axis."""
+    title = _quantity(value).capitalize()
+    if source and _quantity(source) != _quantity(value):
+        return f"{title} (input: {_quantity(source)})"
+    return title
+
+
+def _quantity(value: TensorValue) -> str:
+    if value.is_quantized:
+        return "real value" if value.dequantized else "stored value"
+    return value.measure or "value"
 
 
 def figures(s: Statistics) -> list[NamedFigure]:

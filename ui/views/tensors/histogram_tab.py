@@ -9,14 +9,21 @@ from opscope.inspector.measures.clipping import Clipping
 from opscope.inspector.tensors.histogram import histogram
 from opscope.inspector.tensors.statistics import Statistics, statistics
 from opscope.inspector.tensors.value import TensorValue
-from opscope.inspector.tensors.wording import NamedFigure, clipping_figure, figures
+from opscope.inspector.tensors.wording import (
+    NamedFigure,
+    clipping_figure,
+    figures,
+    value_axis_title,
+)
 from opscope.ui.core.bridge import Bridge
 from opscope.ui.plots.histogram import HistogramPlot, Series
-from opscope.ui.widgets.layout import STRETCH, row
+from opscope.ui.widgets.layout import STRETCH, Grow, column, row
 from opscope.ui.widgets.text import ElidedLabel, plain_tooltip, set_role
 
 from .controls import tool_button
 from .tab import Question, Tab, Viewpoint
+
+Answer = tuple[Statistics, list[Series], str]  # with the title of the value axis
 
 _NO_REMARK = NamedFigure("", "", level="muted")
 
@@ -29,7 +36,10 @@ class HistogramTab(Tab):
         self.plot = HistogramPlot("No value is finite.")
         self.plot.margins.setLeft(34)
         self.plot.margins.setTop(28)
+        self.plot.margins.setBottom(16)
         self.plot.hovered.connect(self._read_out)
+        self.axis_title = ElidedLabel(role="caption")
+        self.axis_title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.with_input = tool_button("Input", "Draw the op's input too", checkable=True)
         self.with_input.toggled.connect(self.outdated)
         self.logarithmic = tool_button("Log", "Logarithmic counts", checkable=True)
@@ -46,26 +56,27 @@ class HistogramTab(Tab):
         for at, (name, number) in enumerate(self.cells):
             grid.addWidget(name, at // 4 * 3, at % 4)
             grid.addWidget(number, at // 4 * 3 + 1, at % 4)
-        self.body.addWidget(self.plot, 1)
+        self.body.addLayout(column(Grow(self.plot), self.axis_title, spacing=0), 1)
         self.body.addLayout(grid)
         self.body.addWidget(self.readout)
 
     def question(self, viewpoint: Viewpoint) -> Question:
         with_input = self.with_input.isChecked()
 
-        def measure(debugger: Debugger, value: TensorValue) -> tuple[Statistics, list[Series]]:
+        def measure(debugger: Debugger, value: TensorValue) -> Answer:
             source = main_input(debugger, value) if with_input else None
-            series = [Series(histogram(value), "Output" if source else value.measure.capitalize())]
+            series = [Series(histogram(value), "Output" if source else "")]
             if source:
                 series.append(Series(histogram(source), "Input", "second", filled=False))
-            return statistics(value), series
+            return statistics(value), series, value_axis_title(value, source)
 
         return measure
 
-    def present(self, answer: tuple[Statistics, list[Series]]) -> None:
-        numbers, series = answer
+    def present(self, answer: Answer) -> None:
+        numbers, series, title = answer
         value = self.value
         self.plot.show_series(series, value.representable, "Representable")
+        self.axis_title.setText(title if self.plot.series else "")
         self.with_input.setVisible(value.id in value.model.subgraphs[value.id.subgraph].producers)
         for (name, number), figure in zip(self.cells, figures(numbers), strict=True):
             name.setText(figure.name)

@@ -27,6 +27,28 @@ def test_stored_values_and_their_range(viewer):
     assert (viewer.figures["Max"], viewer.figures["Levels used"]) == ("79", "60 of 256")
 
 
+def test_the_axis_says_what_the_values_are(viewer):
+    title = viewer.panel.histogram.axis_title
+    assert title.text() == "Real value"
+    viewer.click(viewer.panel.header.units.buttons["Stored"])
+    assert title.text() == "Stored value"
+    for name, words in {"nan": "Value", "string": "Length in bytes", "all-nan": ""}.items():
+        viewer.show_constant(*AWKWARD[name])
+        assert title.text() == words
+
+
+def test_the_axis_tells_a_stored_input_from_a_float_output(viewer):
+    real = viewer.builder.tensor("real", "float32", FEATURES.shape)
+    viewer.builder.op("DEQUANTIZE", [viewer.thrice], [real])
+    viewer.open()
+    viewer.click(viewer.panel.header.units.buttons["Stored"])
+    for _ in range(3):
+        viewer.step()
+    tab = viewer.panel.histogram
+    viewer.click(tab.with_input)
+    assert tab.axis_title.text() == "Value (input: stored value)"
+
+
 def test_clipping_and_the_input_over_the_output(viewer):
     viewer.step()
     tab = viewer.panel.histogram
