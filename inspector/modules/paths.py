@@ -57,6 +57,17 @@ def readable_name(model: Model, tensor: Tensor) -> str:
     return module or origins[0].operation
 
 
+def brief_name(model: Model, tensor: Tensor) -> str:
+    """For where a path has no room: the module that writes the tensor, or the one that reads it."""
+    graph, id = model.subgraphs[tensor.id.subgraph], tensor.id
+    if read_origins(tensor.name) and id not in graph.inputs:
+        ops = [graph.producers[id]] if id in graph.producers else graph.readers.get(id, ())
+        modules = {module_of(model, op.id) for op in ops}
+        if len(modules) == 1 and (module := modules.pop()):
+            return module
+    return readable_name(model, tensor)
+
+
 def with_modules(record: Any, model: Model) -> Any:
     """A JSON record in which each entry that names an op also names its module."""
     if isinstance(record, list | tuple):

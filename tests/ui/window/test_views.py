@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeySequence, QTextCursor
 from PySide6.QtWidgets import QApplication, QTextBrowser
@@ -8,6 +9,7 @@ from opscope.engine.building.builder import ModelBuilder
 from opscope.engine.model import OpId, Quantization
 from opscope.ui.core.command import Command
 from opscope.ui.window.menus import MENUS
+from support.corpus import corpus_path
 from support.graphs import wired
 from support.window import root_of_double_plus_one
 
@@ -32,6 +34,19 @@ def test_details_give_options_and_quantization_and_link_to_tensors(desk):
     assert "fused_activation_function  RELU6" in text
     click_link(desk, "offset")
     assert (desk.figures["Min"], desk.figures["Max"]) == ("0.5", "2.5")
+
+
+@pytest.mark.parametrize("name", ["pretrainedResnet", "pretrainedResnet_quant"])
+def test_a_link_that_would_be_cut_names_the_module(desk, name):
+    desk.open(corpus_path(f"models/{name}.tflite"))
+    text = desk.debug.details.text
+    for op in desk.bridge.model.all_ops():
+        desk.bridge.select(op.id)
+        desk.settle()
+        assert "…" not in text.toPlainText()
+    desk.bridge.select(OpId(0, 1))
+    desk.settle()
+    assert "t4 conv2d_1\n" in text.toPlainText()  # Its name joins six paths.
 
 
 def test_a_name_with_markup_stays_text(desk):

@@ -12,7 +12,7 @@ from opscope.engine.model import Model, Op, TensorId
 from opscope.inspector.debugger import Snapshot
 from opscope.inspector.graph.op_details import OperandDetails, op_facts, operand, operands, options
 from opscope.inspector.modules import module_of, shorten
-from opscope.inspector.modules.paths import readable_name
+from opscope.inspector.modules.paths import brief_name, readable_name
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.theme import theme
 from opscope.ui.widgets.layout import Grow, column
@@ -20,6 +20,7 @@ from opscope.ui.widgets.text import ElidedLabel
 
 _MOST_OPERANDS = 200
 _ROLE_WIDTH = 64
+_GAPS = 46  # the margins, padding and scroll bar across an operand's row
 _SHORT_OPTION = 26  # characters
 
 
@@ -99,10 +100,13 @@ class DetailsPanel(QWidget):
 
     def _row(self, model: Model, one: OperandDetails) -> str:
         tensor, colours, metrics = one.tensor, theme(), self.text.fontMetrics()
-        room = self.width() - _ROLE_WIDTH - metrics.horizontalAdvance(one.summary) - 62
-        name = " ".join(readable_name(model, tensor).split())
+        room = self.width() - _ROLE_WIDTH - metrics.horizontalAdvance(one.summary) - _GAPS
         number = f"t{tensor.id.index} "
         room -= metrics.horizontalAdvance(number)
+        name = readable_name(model, tensor)
+        if metrics.horizontalAdvance(name) > room:
+            name = brief_name(model, tensor)
+        name = " ".join(name.split())
         label = number + metrics.elidedText(name, Qt.TextElideMode.ElideLeft, room)
         link = _link(f"tensor:{tensor.id.subgraph}:{tensor.id.index}", label, tensor.name)
         detail = (
