@@ -16,9 +16,9 @@ _UNEVEN_DB = 12.0  # the least gain from equalizing for which channels count as 
 def assign_blame(comparers: Sequence[RegionComparer]) -> None:
     rows = {id: row for comparer in comparers for id, row in comparer.rows.items()}
     _mark_zero_references(comparers)
-    _follow_shared_ranges(comparers, rows)
     for row in rows.values():
         row.has_uneven_channels = _has_uneven_channels(row, rows)
+    _follow_shared_ranges(comparers, rows)
 
 
 def _mark_zero_references(comparers: Sequence[RegionComparer]) -> None:
@@ -41,7 +41,7 @@ def _mark_zero_references(comparers: Sequence[RegionComparer]) -> None:
 def _follow_shared_ranges(
     comparers: Sequence[RegionComparer], rows: Mapping[TensorId, ComparedTensor]
 ) -> None:
-    """A pool has its input's range. If that range is bad, the op that set it is to blame."""
+    """A pool has its input's range. The op that set that range is to blame for its rounding."""
     setters: dict[TensorId, ComparedTensor] = {}
     for comparer in comparers:
         for id, row in comparer.rows.items():
@@ -50,8 +50,7 @@ def _follow_shared_ranges(
             if source is None or row.channels or row.constants:
                 continue
             setter = setters[id] = setters.get(source, rows[source])
-            is_bad = row.local.snr_db < NOTABLE_DB or has_loose_range(setter)
-            if is_bad and row.cause == "rounding" and not row.reference_is_zero:
+            if row.cause == "rounding" and not row.reference_is_zero:
                 row.range_setter = setter
                 if row.local.snr_db < setter.harm_db:
                     setter.range_follower = row

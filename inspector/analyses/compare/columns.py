@@ -53,7 +53,7 @@ _CUMULATIVE = number_column(
 )  # fmt: skip
 _OF_MODELS = (
     *_OP,
-    Column("Cause", lambda row: row.cause, help="The main part of the local noise."),
+    Column("Cause", lambda row: row.cause, help="The main part of the noise charged to it."),
     _LOCAL,
     _CUMULATIVE,
     _share("clipping", "The share of the local noise from values outside the output's range."),

@@ -10,7 +10,7 @@ from opscope.inspector.text.units import decibels
 
 from .blame import has_loose_range
 from .channels import ChannelBalance
-from .rows import GRAVE_DB, NOTABLE_DB, ComparedTensor
+from .rows import GRAVE_DB, NOTABLE_DB, UNEVEN_CHANNELS, ComparedTensor
 
 Level = Literal["good", "warning", "error", "muted"]
 
@@ -42,6 +42,8 @@ def place_of(element: DifferingElement) -> str:
 
 def cause_phrase(row: ComparedTensor) -> str:
     """`from clipping 3.1% of its values`"""
+    if row.range_follower:
+        return f"from rounding in {row.range_follower.label}, which inherits its range"
     if row.cause == "clipping" and row.causes and row.causes.clipped:
         return f"from clipping {format_share(row.causes.clipped, row.local.count)} of its values"
     if row.cause == "arithmetic" and row.causes and row.causes.is_rewritten:
@@ -72,7 +74,7 @@ def diagnosis(row: ComparedTensor) -> Message:
 
 def _explain_cause(row: ComparedTensor) -> tuple[str, str]:
     """What was found, and what to try."""
-    if row.has_uneven_channels and row.channels:
+    if row.cause == UNEVEN_CHANNELS and row.channels:
         return _explain_channels(row.channels)
     if row.cause == "weights":
         return _explain_weights(row)
@@ -111,9 +113,13 @@ def _explain_weights(row: ComparedTensor) -> tuple[str, str]:
 
 def _explain_range(row: ComparedTensor) -> tuple[str, str]:
     causes, limits = row.causes, row.codec.real_range
-    if not (causes and limits and causes.low <= causes.high):
+    # An op without noise of its own has not noted the reference's extremes.
+    has_extremes = causes and causes.low <= causes.high
+    if not (causes and limits and (has_extremes or row.range_follower)):
         return "", ""
-    found = f"Its range is {_span(*limits)}; the reference gives {_span(causes.low, causes.high)}"
+    found = f"Its range is {_span(*limits)}"
+    if has_extremes:
+        found += f"; the reference gives {_span(causes.low, causes.high)}"
     if row.cause == "clipping":
         found += f", and {format_share(causes.clipped, row.local.count)} of values are cut off."
         advice = "Widen the range."

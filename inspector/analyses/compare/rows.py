@@ -74,7 +74,8 @@ class ComparedTensor:
     channels: ChannelBalance | None = field(default=None, repr=False)  # of a quantized layer
     has_uneven_channels: bool = False
     reads_model_input: bool = False  # it only converts an input of the model
-    # A pool, say, must use the range that an earlier op set. Each of the two then names the other.
+    # A pool, say, must use the range that an earlier op set, and names that op as its setter.
+    # The setter names it as its follower if the pool's rounding is worse than its own error.
     range_setter: "ComparedTensor | None" = field(default=None, repr=False)
     range_follower: "ComparedTensor | None" = field(default=None, repr=False)
     local: ErrorSums = field(default_factory=ErrorSums)
@@ -155,6 +156,9 @@ class ComparedTensor:
 
     @property
     def cause(self) -> str | None:
+        """Of `harm_db`."""
+        if self.range_follower:
+            return "rounding"
         if self.has_uneven_channels:
             return UNEVEN_CHANNELS
         shares = self.shares

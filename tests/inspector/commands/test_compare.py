@@ -43,6 +43,9 @@ def test_json_lists_the_suspects_worst_first(compare):
     record = json.loads(out, parse_constant=pytest.fail)
     first, ratios = record["suspects"][0], [s["local_snr_db"] for s in record["suspects"]]
     assert (code, first["subgraph"], first["op"], first["cause"]) == (0, 0, 5, "clipping")
+    setter = [suspect["op"] for suspect in record["suspects"]].index(7)
+    assert record["suspects"][setter + 1]["type"] == "AVERAGE_POOL_2D"
+    del ratios[setter]  # It set the pool's range, and so ranks by the pool's noise.
     assert ratios == sorted(ratios)
     assert (record["samples"], len(record["ops"]), record["unpaired"]) == (6, 16, [])
 

@@ -72,6 +72,55 @@ def test_clipping_counts_only_if_the_next_op_uses_it(reader, level):
     assert wording.level(comparison.rows[0]) == level
 
 
+def scaled_then_pooled(weight, quantized):
+    """The quantized model multiplies by exactly 1. All its tensors range from -1 to 1."""
+    builder, type = ModelBuilder(), "int8" if quantized else "float32"
+    range = Quantization(1 / 127) if quantized else None
+    x = builder.input("x", type, [1, 8, 8, 16], range)
+    factor = builder.constant("factor", type, [127 if quantized else weight], range)
+    builder.op("MUL", [x, factor], [product := builder.tensor("p", type, [1, 8, 8, 16], range)])
+    builder.output(y := builder.tensor("y", type, [1, 2, 2, 16], range))
+    window = {"filter_width": 4, "filter_height": 4, "stride_w": 4, "stride_h": 4}
+    builder.op("AVERAGE_POOL_2D", [product], [y], {**window, "padding": "VALID"})
+    return builder.build()
+
+
+def compare_pooled(weight):
+    """Even values over 8 bits have 48 dB. A mean of 16 is a quarter of their size, so it has 36."""
+    x = np.random.default_rng(1).uniform(-1, 1, (8, 1, 8, 8, 16)).astype(np.float32)
+    return compare_models(scaled_then_pooled(weight, False), scaled_then_pooled(weight, True), x)
+
+
+@pytest.mark.parametrize("weight", [1, 0.992], ids=["exact", "42 dB"])
+def test_a_pool_ranks_below_the_op_that_set_a_healthy_range(weight):
+    comparison = compare_pooled(weight)
+    assert [row.name for row in comparison.suspects] == ["MUL", "AVERAGE_POOL_2D"]
+    setter, pool = comparison.suspects
+    assert setter.harm_db == pool.local.snr_db == pytest.approx(36, abs=0.5)
+    headline, level = wording.headline(comparison)
+    assert level == "good"
+    assert headline.endswith("from rounding in op 1 (AVERAGE_POOL_2D), which inherits its range.")
+    assert "passes the range on to op 1" in wording.diagnosis(setter)
+
+
+def test_the_op_before_a_pool_keeps_a_worse_fault_of_its_own():
+    setter = compare_pooled(0.9).suspects[0]
+    assert (setter.name, setter.cause) == ("MUL", "weights")
+    assert setter.harm_db == pytest.approx(20 * np.log10(0.9 / 0.1), abs=0.5)
+
+
+def test_the_healthy_resnets_pool_ranks_below_its_add():
+    models = (load_model(corpus_path(f"models/pretrainedResnet{k}.tflite")) for k in ("", "_quant"))
+    comparison = compare_models(
+        *models, InputChoice(data=corpus_path("data/cifar10_calibration/cat"))
+    )
+    assert [row.label for row in comparison.suspects[:2]] == [
+        "op 11 (ADD)",
+        "op 12 (AVERAGE_POOL_2D)",
+    ]
+    assert wording.headline(comparison)[0].startswith("No op stands out.")
+
+
 def guarded_division(numerator, is_guarded):
     builder = ModelBuilder()
     x = builder.input("x", "float32", [3])
