@@ -67,7 +67,8 @@ def compare_generations(
             raise InputError(f"Both sides are {other}: choose two that differ.")
         model, runtime = reference.model, runtime_of(other, reference.runtime)
     else:
-        names, model, runtime = distinct_names(reference.model, other), other, reference.runtime
+        names = distinct_names(reference.model.name, other.name)
+        model, runtime = other, reference.runtime
     subject = follow(reference, model, runtime, progress)
     steps = range(len(subject.steps))
     differences = [_difference(reference.logits(at), subject.logits(at)) for at in steps]

@@ -88,8 +88,7 @@ class TwoBackends(ComparisonSetup):
     def __init__(
         self, model: Model, graph: Subgraph, names: tuple[str, str], runtime: Runtime
     ) -> None:
-        super().__init__()
-        self.model, self.subgraph = model, graph.index
+        super().__init__(model, graph.index)
         self.reference_name, self.subject_name = names
         self._sides = {n: RecordedRunner(model, graph.index, runtime_of(n, runtime)) for n in names}
         self.reference, self.subject = self._sides.values()

@@ -24,7 +24,12 @@ from .source.setup import compare_source
 ANNOTATION_TITLES = ("Local error", "Cumulative error")
 
 
-def against_model(given: Path | Model, now: Snapshot, progress: Progress) -> Comparison:
+def name_of(model: Model) -> str:
+    """An edited model is no longer the file that it is named after."""
+    return f"{model.name} (edited)" if model.is_edited else model.name
+
+
+def against_model(given: Path | Model, now: Snapshot, name: str, progress: Progress) -> Comparison:
     """Ops are numbered as in the open model, which may be the float or the quantized one."""
     other = given if isinstance(given, Model) else load_model(given, limits=now.runtime.limits)
     keys = (s.key for s in now.model.signatures if s.subgraph == now.graph.index)
@@ -37,7 +42,7 @@ def against_model(given: Path | Model, now: Snapshot, progress: Progress) -> Com
         and deciding_model(other, now.model, entries) is other
     )
     comparison = compare_models(
-        other, now.model, now.choice if reads_anew else now.dataset,
+        other, now.model, now.choice if reads_anew else now.dataset, names=(name_of(other), name),
         signature=signature, runtime=now.runtime, keep_state=now.keep_state, progress=progress,
     )  # fmt: skip
     if reads_anew:
@@ -52,25 +57,30 @@ def against_model(given: Path | Model, now: Snapshot, progress: Progress) -> Com
     return comparison
 
 
-def against_kernels(names: tuple[str, str], now: Snapshot, progress: Progress) -> Comparison:
-    return compare_backends(
+def against_kernels(
+    names: tuple[str, str], now: Snapshot, name: str, progress: Progress
+) -> Comparison:
+    comparison = compare_backends(
         now.model, *names, now.dataset, signature=now.graph.index,
         runtime=now.runtime, keep_state=now.keep_state, progress=progress,
     )  # fmt: skip
+    return _with_model_name(comparison, name)
 
 
-def against_device(path: Path, now: Snapshot, progress: Progress) -> Comparison:
+def against_device(path: Path, now: Snapshot, name: str, progress: Progress) -> Comparison:
     given = _given_sample(now)
-    return compare_device(
+    comparison = compare_device(
         now.model, path, given, signature=now.graph.index, runtime=now.runtime, progress=progress
     )
+    return _with_model_name(comparison, name)
 
 
-def against_source(path: Path, now: Snapshot, progress: Progress) -> Comparison:
+def against_source(path: Path, now: Snapshot, name: str, progress: Progress) -> Comparison:
     given = _given_sample(now) if path.suffix.lower() == ".npz" else now.dataset
-    return compare_source(
+    comparison = compare_source(
         now.model, path, given, signature=now.graph.index, runtime=now.runtime, progress=progress
     )
+    return _with_model_name(comparison, name)
 
 
 def change_since(comparison: Comparison, then: Experiment, now: Experiment) -> str:
@@ -121,6 +131,14 @@ def error_annotation(comparison: Comparison, *, cumulative: bool) -> Annotation:
         low_is_hot=True,
     )
     return Annotation(ANNOTATION_TITLES[cumulative], scale)
+
+
+def _with_model_name(comparison: Comparison, name: str) -> Comparison:
+    setup = comparison.setup
+    setup.model_name = name
+    if setup.kind == "source":
+        setup.subject_name = name
+    return comparison
 
 
 def _given_sample(now: Snapshot) -> Dataset | None:

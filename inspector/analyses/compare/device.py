@@ -67,9 +67,8 @@ class HostAndDevice(ComparisonSetup):
     def __init__(
         self, model: Model, graph: Subgraph, dump: DeviceDump, runtime: Runtime, assumed: Assumption
     ) -> None:
-        super().__init__()
-        self._assumed = assumed
-        self.model, self.subgraph, self.dump = model, graph.index, dump
+        super().__init__(model, graph.index)
+        self.dump, self._assumed = dump, assumed
         self.reference_name, self.subject_name = kernel_set_of(runtime), dump.name
         runtime = replace(runtime, plugins=(*runtime.plugins, *self._dumped_ops(graph, runtime)))
         self.reference = RecordedRunner(model, graph.index, runtime)

@@ -31,6 +31,7 @@ def compare_models(
     second: Model,
     inputs: AnyInputs = None,
     *,
+    names: tuple[str, str] | None = None,
     signature: Entry = None,
     runtime: Runtime | None = None,
     keep_state: bool = False,
@@ -38,10 +39,12 @@ def compare_models(
 ) -> Comparison:
     """The more precise model is the reference; of two alike, the first.
 
-    Ops are numbered as in `second`, and a `Dataset` holds inputs for `second`.
+    Ops are numbered as in `second`, and a `Dataset` holds inputs for `second`. `names` are what
+    the result calls the two models, in place of their files' names.
     """
     entries = first.entry(signature).index, second.entry(signature).index
-    setup = TwoModels(first, second, entries, runtime or Runtime())
+    names = distinct_names(*(names or (first.name, second.name)))
+    setup = TwoModels(first, second, names, entries, runtime or Runtime())
     owner = second if isinstance(inputs, Dataset) else deciding_model(first, second, entries)
     experiment = Experiment.of(owner, inputs, signature, runtime, keep_state)
     return run_comparison(setup, experiment, progress)
@@ -52,12 +55,17 @@ class TwoModels(ComparisonSetup):
     is_shareable = True
 
     def __init__(
-        self, first: Model, second: Model, entries: tuple[int, int], runtime: Runtime
+        self,
+        first: Model,
+        second: Model,
+        names: tuple[str, str],
+        entries: tuple[int, int],
+        runtime: Runtime,
     ) -> None:
-        super().__init__()
-        self.model, self.subgraph = second, entries[1]
+        super().__init__(second, entries[1])
+        self.model_name = names[1]
         self._names_subject = _precision(second) <= _precision(first)
-        reference, subject, names = first, second, distinct_names(first, second)
+        reference, subject = first, second
         if not self._names_subject:
             reference, subject, names, entries = second, first, names[::-1], entries[::-1]
         self.reference_name, self.subject_name = names
@@ -229,7 +237,5 @@ def _precision(model: Model) -> tuple[int, int]:
     )
 
 
-def distinct_names(first: Model, second: Model) -> tuple[str, str]:
-    if first.name != second.name:
-        return first.name, second.name
-    return f"{first.name} (first)", f"{second.name} (second)"
+def distinct_names(first: str, second: str) -> tuple[str, str]:
+    return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")

@@ -53,7 +53,7 @@ def _body(comparison: Comparison, progress: Progress) -> Iterator[str]:
             yield _value_image(views)
         if row.has_uneven_channels and row.channels:
             yield _channel_image(row.channels)
-    yield tag("h2", f"Every op, numbered as in {setup.model.name}")
+    yield tag("h2", f"Every op, numbered as in {setup.model_name}")
     yield from _table(comparison)
     if setup.unpaired:
         yield tag("h2", "What did not pair")

@@ -25,8 +25,6 @@ class ComparisonSetup(ABC):
     """The subject is judged against the reference. One thread at a time may hold the `lock`."""
 
     kind: Literal["models", "backends", "device", "source"]
-    model: Model  # whose ops the rows name
-    subgraph: int  # where that model starts
     reference_name: str
     subject_name: str
     reference: RecordedRunner
@@ -41,7 +39,9 @@ class ComparisonSetup(ABC):
     warning: str = ""  # sentences that must lead the answer, but fail no check
     explanation: str = ""  # a sentence about why the first op differs, if that is known
 
-    def __init__(self) -> None:
+    def __init__(self, model: Model, subgraph: int) -> None:
+        """The rows name the ops of `model`, which starts at `subgraph`."""
+        self.model, self.subgraph, self.model_name = model, subgraph, model.name
         self.lock = Lock()
         self.notes: dict[str, None] = {}  # sentences, each once
         # Sentences about what cut the comparison short, or could not be used. No check passes then.

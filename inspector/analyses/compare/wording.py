@@ -20,7 +20,7 @@ _MOST_OUTPUTS = 3
 
 def title(comparison: Comparison) -> str:
     setup, count = comparison.setup, comparison.sample_count
-    where = f"{setup.model.name}: " if setup.kind in ("backends", "device") else ""
+    where = f"{setup.model_name}: " if setup.kind in ("backends", "device") else ""
     samples = plural(count, "sample")
     return f"{where}{setup.subject_name} against {setup.reference_name}, on {samples}"
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 
 from opscope.engine.model import Model
 from opscope.inspector.analyses.compare import Comparison, wording
-from opscope.inspector.analyses.compare.debugging import change_since
+from opscope.inspector.analyses.compare.debugging import change_since, name_of
 from opscope.inspector.analyses.compare.findings import comparison_findings
 from opscope.inspector.analyses.compare.records import save_csv, save_json
 from opscope.inspector.checks.finding import Finding
@@ -93,6 +93,12 @@ class ComparePanel(Panel):
         demo = twin_of(model.source.path) if model and model.source else None
         return self.context.parent_model or demo
 
+    def _name(self, model: Model) -> str:
+        """A child that was made in the window has its parent's file, so it goes by what it is."""
+        history = self.context.edits.history
+        nouns = history.steps[0].changes if history else ()  # such as "repaired model"
+        return nouns[0] if nouns else name_of(model)
+
     def _compare_with_twin(self) -> None:
         if twin := self._twin:
             self.sources.choose_model(twin)
@@ -110,9 +116,10 @@ class ComparePanel(Panel):
         snapshot = self.bridge.snapshot
         if not (work and snapshot):
             return
+        name = self._name(snapshot.model)
 
         def compare(progress: Progress) -> Comparison:
-            comparison = work(snapshot, progress)
+            comparison = work(snapshot, name, progress)
             load_matplotlib()
             return comparison
 

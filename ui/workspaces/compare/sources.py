@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
@@ -25,8 +25,7 @@ from opscope.ui.widgets.buttons import menu_button, push_button
 from opscope.ui.widgets.files import ask_file, ask_folder
 from opscope.ui.widgets.layout import row
 
-T = TypeVar("T")
-Work: TypeAlias = Callable[[Snapshot, Progress], Comparison]
+Work: TypeAlias = Callable[[Snapshot, str, Progress], Comparison]  # The str is the model's name.
 
 
 class Sources(QWidget):
@@ -57,7 +56,7 @@ class Sources(QWidget):
     def choose_model(self, other: Path | Model) -> None:
         self._choose(against_model, other)
 
-    def _choose(self, compare: Callable[[T, Snapshot, Progress], Comparison], other: T) -> None:
+    def _choose(self, compare: Callable[..., Comparison], other: object) -> None:
         self.chosen.emit(partial(compare, other))
 
     def _ask_for_model(self) -> None:

@@ -71,8 +71,8 @@ class ModelAndSource(ComparisonSetup):
     def __init__(
         self, model: Model, graph: Subgraph, source: SourceModel, runtime: Runtime
     ) -> None:
-        super().__init__()
-        self.model, self.subgraph, self.source = model, graph.index, source
+        super().__init__(model, graph.index)
+        self.source = source
         self.reference_name, self.subject_name = source.name, model.name
         self.reference = self.subject = RecordedRunner(model, graph.index, runtime)
         self.rows, self.outputs = [], {}

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -208,3 +209,34 @@ def test_uneven_channels_get_their_own_plot(desk):
     assert results.details.channels.isVisible()
     results = compare_with(desk, panel, desk.save(quantized, "same.tflite"))
     assert not results.details.channels.isVisible()
+
+
+def open_unsaved_child(desk, how):
+    desk.page.context.open_child(rescaled(desk.bridge.model, 5, 1 / 6), how)
+    desk.settle()
+    desk.keys("Ctrl+Shift+C")
+    return desk.page.workspaces.panel("compare")
+
+
+def test_an_unsaved_child_does_not_go_by_its_parents_name(desk, files):
+    desk.open(files["int8"])
+    panel = open_unsaved_child(desk, "repaired")
+    assert panel.job.label.text() == "repaired model against int8.tflite, on 1 sample"
+    assert [name for name, _ in panel.results.details.plots[0].legend] == ["int8", "repaired model"]
+
+    panel.sources.kernels_menu.aboutToShow.emit()
+    desk.choose(panel.sources.kernels_menu, "single-rounding")
+    assert panel.job.label.text().startswith("repaired model: single-rounding against numpy")
+
+    panel = open_unsaved_child(desk, "memory-planned")
+    assert panel.job.label.text().startswith("memory-planned model against int8.tflite (edited),")
+
+
+def test_an_unsaved_child_has_its_own_name_against_its_source(desk, tmp_path):
+    desk.open(converted("blocks.0.act"))
+    desk.page.context.open_child(replace(desk.bridge.model, is_edited=True), "repaired")
+    desk.settle()
+    panel = desk.workspace("compare")
+    desk.click(panel.sources.source)
+    desk.answer_file_dialog(save_recording(tmp_path / "net.npz"))
+    assert panel.job.label.text().startswith("repaired model against net.npz")
