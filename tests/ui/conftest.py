@@ -1,7 +1,7 @@
 import pytest
 
 from opscope.ui.core.context import WindowContext
-from opscope.ui.core.style import apply_theme
+from opscope.ui.core.style import apply_font_and_style, apply_theme
 from opscope.ui.core.theme import LIGHT
 from support.gestures import User
 from support.window import Desk
@@ -9,6 +9,7 @@ from support.window import Desk
 
 @pytest.fixture
 def context(qtbot):
+    apply_font_and_style()
     apply_theme(LIGHT)
     context = WindowContext()
     yield context

@@ -47,3 +47,24 @@ def test_with_no_display_it_points_to_the_text_commands(opscope):
     assert done.returncode == 2
     assert "no display" in done.stderr
     assert "opscope run" in done.stderr
+
+
+FIRST_WINDOW_FONTS = """
+from PySide6.QtWidgets import QPushButton
+from opscope.inspector.session.settings import Settings
+from opscope.ui.app import prepare_application
+from opscope.ui.window.main import MainWindow
+app = prepare_application()
+window = MainWindow(Settings())
+window.show()
+widgets = [window, window.menuBar(), *window.findChildren(QPushButton)]
+print({widget.font().pixelSize() == app.font().pixelSize() for widget in widgets})
+window.close()
+"""
+
+
+def test_the_first_window_of_a_process_has_the_applications_font(tmp_path):
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
+    command = [sys.executable, "-c", FIRST_WINDOW_FONTS]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert done.stdout == "{True}\n", done.stderr

@@ -11,11 +11,21 @@ from PySide6.QtWidgets import QApplication
 from .icons import ICON_FOLDER
 from .theme import DARK, LIGHT, Theme, blend, set_theme
 
-_FONT_PIXELS = 13
+_FONT_FAMILY, _FONT_PIXELS = "Inter", 12
 
 
 def system_theme() -> Theme:
     return DARK if QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else LIGHT
+
+
+def apply_font_and_style() -> None:
+    """Call it before making a window, which would otherwise keep the system's font."""
+    font = QApplication.font()
+    if font.families()[:1] != [_FONT_FAMILY] or font.pixelSize() != _FONT_PIXELS:
+        QApplication.setStyle("Fusion")
+        font.setFamilies([_FONT_FAMILY, *font.families()])
+        font.setPixelSize(_FONT_PIXELS)
+        QApplication.setFont(font)
 
 
 def apply_theme(theme: Theme) -> None:
@@ -29,12 +39,6 @@ def apply_colours(theme: Theme) -> QApplication:
     """All but the style sheet, under which Qt restyles a widget each time that it is nested."""
     app = QApplication.instance()
     assert isinstance(app, QApplication)
-    if app.property("theme") is None:
-        app.setStyle("Fusion")
-        font = app.font()
-        font.setFamilies(["Inter", *font.families()])
-        font.setPixelSize(_FONT_PIXELS)
-        app.setFont(font)
     if app.property("theme") != theme.window:
         app.setProperty("theme", theme.window)
         set_theme(theme)

@@ -15,6 +15,7 @@ from opscope.inspector.session.settings import Settings
 from opscope.ui.core.bridge import Bridge
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.icons import icon
+from opscope.ui.core.style import apply_font_and_style
 from opscope.ui.widgets.files import open_dialog
 from opscope.ui.widgets.layout import fitting_the_screen
 from opscope.ui.widgets.questions import ask_what_to_do
@@ -37,6 +38,7 @@ _SIZE = QSize(1440, 900)
 
 class MainWindow(QMainWindow):
     def __init__(self, settings: Settings, *, remembers_layout: bool = True) -> None:
+        apply_font_and_style()
         super().__init__()
         self._settings, self._remembers_layout = settings, remembers_layout
         self._stored_layout = settings.window if remembers_layout else {}
