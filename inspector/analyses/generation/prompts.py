@@ -11,6 +11,7 @@ from opscope.engine.extras import MissingExtraError, require
 from opscope.engine.format.bundle import SectionKind, bundle_of
 from opscope.engine.model import Model
 from opscope.engine.remedy import Message
+from opscope.engine.words import plural
 from opscope.inspector.inputs.tokenizer import (
     TEXT_EXTRA,
     Tokenizer,
@@ -21,6 +22,9 @@ from opscope.inspector.text.remedies import CHOOSE_TOKENIZER
 
 TokenizerChoice: TypeAlias = Tokenizer | str | os.PathLike[str] | None
 Token: TypeAlias = int | str
+
+_UNKNOWN_NAMES = ("<unk>", "[UNK]", "<UNK>", "<|unk|>")  # as tokenizers spell their unknown token
+_MOST_WORDS = 5
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ def read_prompt(
     else:
         runs = [(tokenizer.end_token,)] if tokenizer and tokenizer.end_token is not None else []
     tokens = _encode(model, given, tokenizer, settings) if isinstance(given, str) else given
+    if isinstance(given, str) and tokenizer and (note := _unknown_text_note(given, tokenizer)):
+        notes += (note,)
     return Prompt(tuple(map(int, tokens)), tuple(filter(None, runs)), tokenizer, notes)
 
 
@@ -71,6 +77,26 @@ def _encode(model: Model, text: str, tokenizer: Tokenizer | None, settings: Any)
         return tokenizer.encode(text, framed=True)
     start, body = _stated(settings.start_token, tokenizer), tokenizer.encode(text, framed=False)
     return body if tuple(body[: len(start)]) == start else [*start, *body]
+
+
+def _unknown_text_note(text: str, tokenizer: Tokenizer) -> str | None:
+    """A sentence, if some of the text becomes the unknown token without spelling it."""
+    known = ((name, id) for name in _UNKNOWN_NAMES if (id := tokenizer.id_of(name)) is not None)
+    if not (found := next(known, None)):
+        return None
+    name, unknown = found
+
+    def unknowns_in(part: str) -> int:
+        return max(tokenizer.encode(part, framed=False).count(unknown) - part.count(name), 0)
+
+    if not (count := unknowns_in(text)):
+        return None
+    words = [repr(word) for word in dict.fromkeys(text.split()) if unknowns_in(word)]
+    listed = ", ".join(words[:_MOST_WORDS] + ["…"] * (len(words) > _MOST_WORDS))
+    return (
+        f"The tokenizer does not know part of the prompt{f' ({listed})' if words else ''}, "
+        f"so the model reads {plural(count, 'unknown token')}, {name}, in its place."
+    )
 
 
 def _settings(model: Model) -> Any:

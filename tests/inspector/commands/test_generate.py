@@ -40,6 +40,31 @@ def test_a_prompt_is_continued(run):
     assert out.startswith("the cat sat on the mat\n")
 
 
+@pytest.mark.parametrize(
+    ("prompt", "said"),
+    [
+        ("the zebra sat on a yak", "prompt ('zebra', 'yak'), so the model reads 2 unknown tokens"),
+        ("the  cat", "prompt, so the model reads 1 unknown token"),  # The second space is one.
+    ],
+)
+def test_text_that_the_tokenizer_does_not_know_is_named(run, prompt, said):
+    result, err = run(STORY, "--prompt", prompt, "--steps", 1, "--json")
+    assert 0 in result["prompt"]
+    assert said in err and said in result["notes"][0]
+
+
+def test_a_letter_that_sentencepiece_does_not_know_is_named(run):
+    bundle = corpus_path("../inputs/modern/decoder_int8.litertlm")
+    _, err = run(bundle, "--prompt", "the café", "--steps", 1, "--no-xnnpack-check")
+    assert "prompt ('café')" in err
+
+
+@pytest.mark.parametrize("prompt", [("--prompt", "the<unk>"), ("--tokens", "1,0")])
+def test_an_unknown_token_that_was_asked_for_gets_no_warning(run, prompt):
+    result, err = run(STORY, *prompt, "--steps", 1, "--json")
+    assert 0 in result["prompt"] and "unknown" not in err
+
+
 def test_two_models_part_where_litert_says_and_the_changed_module_is_blamed(run, twins):
     words = *twins, "--tokens", "1,17,4,29,5", "--steps", 8, "--json"
     result, _ = run(*words, "--fail-if-parted", code=1)

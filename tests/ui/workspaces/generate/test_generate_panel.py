@@ -228,3 +228,10 @@ def test_the_story_demo_opens_ready_to_generate(desk):
     assert panel.isVisible() and panel.form.prompt.text() == "the cat"
     desk.click(panel.form.start)
     assert "sat" in desk.bridge.snapshot.sample.name
+
+
+def test_a_word_that_the_tokenizer_does_not_know_is_named(desk, prompted):
+    panel = prompted(STORY, "the zebra")
+    assert panel.notice.isVisible() and "prompt ('zebra')" in panel.notice.label.text()
+    desk.enter(panel.form.prompt, "the cat")
+    assert not panel.notice.isVisible()
