@@ -23,6 +23,7 @@ from opscope.inspector.text.numbers import format_share
 _SURE_LEAD = 0.2  # of the best class's probability over the next
 _SURE_LOGIT_LEAD = log(1.5)  # the same as 0.6 against 0.4
 _SURE_SCORE = 0.5
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
 
 
 class Answer(NamedTuple):
@@ -75,6 +76,11 @@ class SampleRow(NamedTuple):
 
     def is_wrong_in(self, answer: Answer) -> bool:
         return self.truth is not None and answer.predicted != self.truth
+
+    @property
+    def is_missed(self) -> bool:
+        """Whether any of the models gets it wrong."""
+        return any(map(self.is_wrong_in, self.answers))
 
 
 class Filter(NamedTuple):
@@ -153,11 +159,23 @@ class SampleTable:
 
     def footnote(self, row: SampleRow) -> str:
         """A tile's last line: the true class if any model missed it, or else which sample it is."""
-        if row.truth is not None and any(map(row.is_wrong_in, row.answers)):
+        if row.truth is not None and row.is_missed:
             return f"is {self.class_name(row.truth)}"
         if row.window and row.window.end - row.window.start < row.window.duration:
             return f"at {row.window.start:.2f} s"
         return row.name.rpartition("/")[2]
+
+    @cached_property
+    def class_captions(self) -> set[str]:
+        """The gists that name a class, with each digit as 0, so that there are few to measure."""
+        answers = (answer for row in self.rows for answer in row.answers)
+        gists = (answer.gist for answer in answers if isinstance(answer.result, Classes | Mask))
+        return {gist.translate(_DIGITS_AS_ZERO) for gist in gists}
+
+    @cached_property
+    def truth_captions(self) -> set[str]:
+        """The footnotes that name a class."""
+        return {self.footnote(row) for row in self.rows if row.is_missed}
 
     def describe(self, row: SampleRow) -> str:
         pairs = zip(self.models, row.answers, strict=False)

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from opscope.inspector.analyses.samples import SampleRow, SampleTable
@@ -36,7 +36,7 @@ class SampleDetail(QWidget):
         super().__init__()
         self._bridge = bridge
         self._row: SampleRow | None = None
-        self.title = ElidedLabel()
+        self.title = ElidedLabel(elide=Qt.TextElideMode.ElideLeft)  # The true class comes last.
         self.step_button = push_button("Step in Debug", "Step this sample (Enter)", primary=True)
         self.sides = _Side(bridge), _Side(bridge)
         body = row(*map(Grow, self.sides), spacing=1)

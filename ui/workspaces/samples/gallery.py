@@ -1,6 +1,7 @@
 """The samples as tiles. Only those in sight are drawn, so there may be any number."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, QRect, QSize, Qt, Signal
@@ -17,6 +18,7 @@ from opscope.ui.widgets.text import plain_tooltip
 from .thumbnails import SIDE, Thumbnails
 
 _PAD, _LINE, _BUTTON = 6, 17, 22
+_WIDEST_SIDE = 180  # A class name that needs more is cut.
 _ROOT = QModelIndex()
 
 
@@ -44,6 +46,7 @@ class Gallery(QListView):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._tiles, self.thumbnails = _Tiles(self), Thumbnails(bridge, self)
+        self.side_width = SIDE  # of one model's part of a tile
         self.setModel(self._tiles)
         self.setItemDelegate(_TilePainter(self))
         self.setFlow(QListView.Flow.LeftToRight)
@@ -74,6 +77,7 @@ class Gallery(QListView):
         """Selects the sample with that number if it is among them, and else the first."""
         if table is not self.table:
             self.thumbnails.use(table)
+            self.side_width = self._width_for_names(table) if table else SIDE
         self._tiles.beginResetModel()
         self._tiles.table, self._tiles.rows = table, rows
         self._tiles.endResetModel()
@@ -111,6 +115,13 @@ class Gallery(QListView):
                 centred = int(Qt.AlignmentFlag.AlignCenter)
                 painter.drawText(self.viewport().rect(), centred, "No sample is of this kind.")
 
+    def _width_for_names(self, table: SampleTable) -> int:
+        """The footnote runs under all of the sides, and shares its line with the button."""
+        measure, sides = self.fontMetrics().horizontalAdvance, len(table.models)
+        widths = [measure(text) for text in table.class_captions]
+        widths += [ceil((measure(text) + _BUTTON) / sides) for text in table.truth_captions]
+        return min(max(SIDE, max(widths, default=0) + 1), _WIDEST_SIDE)  # The 1 is for rounding.
+
     def _scrolled(self) -> None:
         self.thumbnails.forget_wanted()
         self.viewport().update()
@@ -123,7 +134,8 @@ class _TilePainter(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         sides = len(self._gallery.table.models) if self._gallery.table else 1
-        return QSize(sides * (SIDE + _PAD) + 2 * _PAD, SIDE + 2 * _LINE + 3 * _PAD)
+        width = sides * (self._gallery.side_width + _PAD) + 2 * _PAD
+        return QSize(width, SIDE + 2 * _LINE + 3 * _PAD)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         gallery, colours = self._gallery, theme()
@@ -142,8 +154,9 @@ class _TilePainter(QStyledItemDelegate):
             short = option.fontMetrics.elidedText(words, Qt.TextElideMode.ElideMiddle, area.width())
             painter.drawText(area, int(Qt.AlignmentFlag.AlignVCenter), short)
 
+        width = gallery.side_width
         frames = [
-            QRect(card.left() + _PAD + side * (SIDE + _PAD), card.top() + _PAD, SIDE, SIDE)
+            QRect(card.left() + _PAD + side * (width + _PAD), card.top() + _PAD, width, SIDE)
             for side in (0, 1)
         ]
         images = gallery.thumbnails.of(row, gallery.devicePixelRatioF())
@@ -152,7 +165,7 @@ class _TilePainter(QStyledItemDelegate):
             place.moveCenter(frame.center())
             painter.drawImage(place, image)
         for frame, answer in zip(frames, row.answers, strict=False):
-            line = QRect(frame.left(), frame.bottom() + 3, SIDE, _LINE)
+            line = QRect(frame.left(), frame.bottom() + 3, width, _LINE)
             write(answer.gist, line, _colour(row, answer))
         last = QRect(
             frames[0].left(), frames[0].bottom() + 3 + _LINE, card.width() - _PAD - _BUTTON, _LINE

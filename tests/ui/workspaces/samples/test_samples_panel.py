@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter
 
 from opscope import InputChoice, Runtime
 from opscope.engine.building.builder import ModelBuilder
@@ -43,6 +44,16 @@ def test_filters_and_cells_choose_samples(desk, panel):
     assert shown(panel) == [1]
     desk.click(panel.results.filters["All"])
     assert shown(panel) == [0, 1, 2, 3, 4]
+
+
+def test_a_tile_has_room_for_a_long_class_name(desk, monkeypatch):
+    np.savez(data := desk.folder / "data.npz", x=np.float32([[0.988, 0, 0]]), y=[1])
+    (labels := desk.folder / "labels.txt").write_text("automobile\ngolden retriever\ncat\n")
+    desk.open(weighing(1, 1, 1), InputChoice(data=data, labels=labels))
+    gallery, written = desk.workspace("samples").results.gallery, []
+    monkeypatch.setattr(QPainter, "drawText", lambda *arguments: written.append(arguments[-1]))
+    gallery.grab()
+    assert written == ["automobile: 0.988", "is golden retriever"]
 
 
 def test_one_click_or_enter_steps_a_sample(desk, panel):
