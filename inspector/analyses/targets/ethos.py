@@ -20,12 +20,14 @@ from opscope.engine.words import plural
 from opscope.inspector.running.progress import Progress
 
 from .report import OpPlacement, Placed, TargetReport, failed_report
+from .xnnpack import LITERT_OPS
 
 NAMES = (
     *(f"ethos-u55-{macs}" for macs in (32, 64, 128, 256)),
     *(f"ethos-u65-{macs}" for macs in (256, 512)),
     *(f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048)),
 )
+_MICRO_ONLY = "ethos-u55"  # Only a Cortex-M drives this family. LiteRT can drive the others too.
 _COMPILED = "ethos-u"
 _KEY = re.compile(r"s\d+_t\d+")
 _WARNING = re.compile(
@@ -56,14 +58,13 @@ def check_ethos(name: str, model: Model, progress: Progress, limits: Limits) -> 
     warnings = {writers.get(key): reason for key, reason in _WARNING.findall(log)}
     on_cpu = _left_to_cpu(model, parse_model(result["model"]), writers)
     refused = refused_ops(model, on_cpu, progress, limits) if MICRO.is_installed else {}
+    needs_litert = {op for op in refused if op.name in LITERT_OPS and _MICRO_ONLY not in name}
     cycles = _cycles(result["layers"], writers)
-    ops = dict.fromkeys(model.all_ops()) | dict.fromkeys(on_cpu, Placed.CPU)
-    placements = tuple(
-        OpPlacement(op, placed, _reason(model, op, warnings.get(op, ""), refused.get(op, "")))
-        if placed
-        else OpPlacement(op, cycles=cycles[op])
-        for op, placed in ops.items()
-    )
+    placements = {op: OpPlacement(op, cycles=cycles[op]) for op in model.all_ops()}
+    for op in on_cpu:
+        placed = Placed.REFUSED if op in refused and op not in needs_litert else Placed.CPU
+        reason = _reason(model, op, warnings.get(op, ""), refused.get(op, ""))
+        placements[op] = OpPlacement(op, placed, reason)
     (summary,) = result["summary"]
     notes = [
         f"The figures are Vela's estimates for {summary['system_config']} with "
@@ -72,17 +73,19 @@ def check_ethos(name: str, model: Model, progress: Progress, limits: Limits) -> 
     ]
     if summary["weights_storage_area"] == "DRAM":
         notes.append("The weights lie in DRAM here, so they count as RAM.")
-    if refused:
+    if needs_litert:
         notes.append(
-            f"TFLite Micro refuses {plural(len(refused), 'op')} of those on the CPU, so the model "
-            "needs LiteRT beside the NPU, and does not run on a microcontroller."
+            f"TFLite Micro refuses {plural(len(needs_litert), 'op')} of those on the CPU, so the "
+            "model needs LiteRT beside the NPU, and does not run on a microcontroller."
         )
+    elif refused and _MICRO_ONLY in name:
+        notes.append("Beside an Ethos-U55, only TFLite Micro can run the ops left to the CPU.")
     elif on_cpu and not MICRO.is_installed:
         notes.append("Whether TFLite Micro runs the ops on the CPU is not checked without it.")
     return TargetReport(
         model,
         name,
-        placements,
+        tuple(placements.values()),
         ram_bytes=_bytes(summary, "sram", "dram") or None,
         flash_bytes=_bytes(summary, "on_chip_flash", "off_chip_flash") or None,
         cycles=round(float(summary["cycles_total"])) or None,

@@ -20,6 +20,7 @@ from opscope.inspector.running.progress import Progress
 from .report import OpPlacement, Placed, TargetReport, failed_report
 
 NAME = "xnnpack"
+LITERT_OPS = BUILTIN_OPS | CUSTOM_OPS | {TRANSPOSED_CONVOLUTION, "STABLEHLO_COMPOSITE"}
 _TIMED_SECONDS = 0.3
 _SOURCE_PLACE = re.compile(r"ERROR: \[\S+\] ?|└ ")
 _FAILED_NODE = re.compile(r"Node number (\d+) \((\w+)\) failed")
@@ -63,11 +64,10 @@ def check_xnnpack(model: Model, progress: Progress, limits: Limits) -> TargetRep
 
 def litert_refusal(model: Model, target: str, error: ToolError) -> TargetReport:
     """LiteRT stops at the first op that fails. Every op that it has no kernel for is added."""
-    known = BUILTIN_OPS | CUSTOM_OPS | {TRANSPOSED_CONVOLUTION, "STABLEHLO_COMPOSITE"}
     reasons = {
         op: f"LiteRT has no kernel for {op.name}. Replace it, or link a kernel into your app."
         for op in model.all_ops()
-        if op.name not in known
+        if op.name not in LITERT_OPS
     }
     for number, name in _FAILED_NODE.findall(f"{error} {error.log}"):
         for op in model.entry().ops[int(number) :][:1]:

@@ -35,6 +35,18 @@ def test_a_refused_op_exits_1_and_is_in_the_json(target):
     assert "has no GELU" in record["ops"][1]["reason"]
 
 
+@pytest.mark.parametrize(
+    ("npu", "code", "placed"), [("ethos-u55-128", 1, "refused"), ("ethos-u65-256", 0, "cpu")]
+)
+def test_an_op_that_tflite_micro_lacks_stops_only_an_ethos_u55(target, npu, code, placed):
+    """Vela leaves float ops to the CPU. LiteRT has a GELU, and can drive an Ethos-U65."""
+    exit_code, out, _ = target(chain("ABS", "GELU"), "--for", npu, "--json")
+    record = json.loads(out)
+    assert (exit_code, record["runs"]) == (code, code == 0)
+    assert [op["placed"] for op in record["ops"]] == ["cpu", placed]
+    assert "TFLite Micro has no GELU" in record["ops"][1]["reason"]
+
+
 def test_budgets_pass_at_the_figure_and_trip_a_byte_below(target):
     record = json.loads(target(greedy_trap(), *MICRO, "--json")[1])
     for flag, needed in ("--ram", record["ram_bytes"]), ("--flash", record["flash_bytes"]):

@@ -8,7 +8,7 @@ import pytest
 from opscope import ModelBuilder, OpscopeError, Quantization, check_target, load_model
 from opscope.engine.native.process import shut_down
 from support.corpus import corpus_path
-from support.targets import chain, one_layer, require_gpu, with_a_gather
+from support.targets import chain, needs_micro, one_layer, require_gpu, with_a_gather
 
 MOVENET = "models/movenet_single_pose_lightning_ptq.tflite"
 
@@ -54,17 +54,29 @@ def test_movenet_is_placed_as_the_vela_command_prints(tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     model = load_model(path)
     report = check_target(model, "ethos-u55-128")
-    on_cpu = [model.tensor(entry.op.outputs[0]).name for entry in report.placed("cpu")]
+    off_npu = [*report.placed("cpu"), *report.placed("refused")]
+    on_cpu = [model.tensor(entry.op.outputs[0]).name for entry in off_npu]
     assert len(on_cpu) == int(re.search(r"CPU operators = (\d+)", printed)[1])
     assert set(re.findall(r"ofm: '(.*)'", printed)) == set(on_cpu)
     assert report.ram_bytes == float(re.search(r"SRAM used +([\d.]+)", printed)[1]) * 1024
     assert sum(entry.cycles or 0 for entry in report.ops) == report.cycles
     assert "TFLite Micro refuses" in report.ops[0].reason
+    assert (report.runs, report.ops[0].placed) == (False, "refused")
 
 
 def test_a_float_model_is_left_to_the_cpu_with_the_advice_to_quantize():
     (entry,) = check_target(one_layer("float32", "float32"), "ethos-u55-32").ops
     assert (entry.placed, entry.remedies[0].action) == ("cpu", "quantize")
+
+
+@needs_micro
+def test_an_op_that_neither_runtime_has_stops_every_ethos_u():
+    builder = ModelBuilder()
+    x, y = builder.input("x", "float32", [4]), builder.tensor("y", "float32", [4])
+    builder.custom_op("Mine", [x], [y], b"\0")
+    builder.output(y)
+    report = check_target(builder.build(), "ethos-u65-256")
+    assert (report.problem, places(report)) == ("", ["refused"])
 
 
 def test_litert_refuses_every_custom_op_that_it_lacks():
