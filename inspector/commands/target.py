@@ -19,6 +19,7 @@ from opscope.inspector.analyses.targets import (
 )
 from opscope.inspector.analyses.targets.memory_plan import plan_memory
 from opscope.inspector.analyses.targets.records import target_record
+from opscope.inspector.analyses.targets.report import Placed
 
 from .console import print_json, print_table, progress_bar, say, say_all, tell, tell_notes
 from .exit_codes import DONE, TRIPPED
@@ -94,12 +95,12 @@ def command(
 
 def _print(report: TargetReport, in_full: bool) -> None:
     say(wording.headline(report))
-    rows = [entry for entry in report.ops if in_full or (entry.reason and not report.problem)]
+    rows = [entry for entry in report.ops if in_full or entry.reason not in ("", report.problem)]
     if rows:
         say()
         columns = [c for c in wording.OP_COLUMNS if any(c.value(row) is not None for row in rows)]
         print_table(columns, rows)
-    if report.runs and report.crossings:
+    if report.crossings and not report.placed(Placed.REFUSED):
         print_table(wording.CROSSING_COLUMNS, report.crossings, "Between the target and the CPU")
     if in_full and report.arena:
         blocks = sorted(report.arena.blocks, key=lambda block: (block.first, block.offset))

@@ -16,7 +16,7 @@ from opscope.engine.native.micro_verdict import refused_ops
 from opscope.engine.native.process import VELA, ToolError
 from opscope.engine.remedy import Message
 from opscope.engine.rewrite import Patch, patched
-from opscope.engine.words import plural
+from opscope.engine.words import abridged, plural
 from opscope.inspector.running.progress import Progress
 
 from .report import OpPlacement, Placed, TargetReport, failed_report
@@ -62,9 +62,8 @@ def check_ethos(name: str, model: Model, progress: Progress, limits: Limits) -> 
     cycles = _cycles(result["layers"], writers)
     placements = {op: OpPlacement(op, cycles=cycles[op]) for op in model.all_ops()}
     for op in on_cpu:
-        placed = Placed.REFUSED if op in refused and op not in needs_litert else Placed.CPU
         reason = _reason(model, op, warnings.get(op, ""), refused.get(op, ""))
-        placements[op] = OpPlacement(op, placed, reason)
+        placements[op] = OpPlacement(op, Placed.CPU, reason)
     (summary,) = result["summary"]
     notes = [
         f"The figures are Vela's estimates for {summary['system_config']} with "
@@ -78,20 +77,24 @@ def check_ethos(name: str, model: Model, progress: Progress, limits: Limits) -> 
             f"TFLite Micro refuses {plural(len(needs_litert), 'op')} of those on the CPU, so the "
             "model needs LiteRT beside the NPU, and does not run on a microcontroller."
         )
-    elif refused and _MICRO_ONLY in name:
-        notes.append("Beside an Ethos-U55, only TFLite Micro can run the ops left to the CPU.")
     elif on_cpu and not MICRO.is_installed:
         notes.append("Whether TFLite Micro runs the ops on the CPU is not checked without it.")
     return TargetReport(
         model,
         name,
         tuple(placements.values()),
+        _no_runtime([op for op in refused if op not in needs_litert]),
         ram_bytes=_bytes(summary, "sram", "dram") or None,
         flash_bytes=_bytes(summary, "on_chip_flash", "off_chip_flash") or None,
         cycles=round(float(summary["cycles_total"])) or None,
         seconds=float(summary["inference_time"]) or None,
         notes=tuple(notes),
     )
+
+
+def _no_runtime(ops: list[Op]) -> str:
+    labels = abridged([op.label for op in ops], 5)
+    return f"No runtime beside this NPU can run {labels} on the CPU." if ops else ""
 
 
 def _left_to_cpu(model: Model, compiled: Model, writers: Mapping[str, Op]) -> list[Op]:

@@ -54,7 +54,7 @@ class TargetReport:
     model: Model
     target: str
     ops: tuple[OpPlacement, ...]  # of every subgraph, in the file's order
-    problem: str = ""  # why the model does not run, if no single op is to blame
+    problem: str = ""  # why the model does not run, where refused ops do not explain it
     arena: Arena | None = None  # TFLite Micro's
     ram_bytes: int | None = None
     flash_bytes: int | None = None

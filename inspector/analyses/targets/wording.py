@@ -132,7 +132,7 @@ def figures(report: TargetReport) -> list[str]:
     if time := _time(report):
         cycles = f", {format_count(report.cycles)} cycles" if report.cycles else ""
         lines.append(f"Time: {time}{cycles}.")
-    if report.runs and report.crossings:
+    if report.crossings and not report.placed(Placed.REFUSED):
         parts = sum(part.placed == Placed.TARGET for part in report.partitions)
         size = format_bytes(sum(crossing.nbytes for crossing in report.crossings))
         lines.append(

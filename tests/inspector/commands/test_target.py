@@ -35,16 +35,15 @@ def test_a_refused_op_exits_1_and_is_in_the_json(target):
     assert "has no GELU" in record["ops"][1]["reason"]
 
 
-@pytest.mark.parametrize(
-    ("npu", "code", "placed"), [("ethos-u55-128", 1, "refused"), ("ethos-u65-256", 0, "cpu")]
-)
-def test_an_op_that_tflite_micro_lacks_stops_only_an_ethos_u55(target, npu, code, placed):
+@pytest.mark.parametrize(("npu", "code"), [("ethos-u55-128", 1), ("ethos-u65-256", 0)])
+def test_an_op_that_tflite_micro_lacks_stops_only_an_ethos_u55(target, npu, code):
     """Vela leaves float ops to the CPU. LiteRT has a GELU, and can drive an Ethos-U65."""
     exit_code, out, _ = target(chain("ABS", "GELU"), "--for", npu, "--json")
     record = json.loads(out)
     assert (exit_code, record["runs"]) == (code, code == 0)
-    assert [op["placed"] for op in record["ops"]] == ["cpu", placed]
+    assert [op["placed"] for op in record["ops"]] == ["cpu", "cpu"]
     assert "TFLite Micro has no GELU" in record["ops"][1]["reason"]
+    assert "TFLite Micro has no GELU" in target(chain("ABS", "GELU"), "--for", npu)[1]
 
 
 def test_budgets_pass_at_the_figure_and_trip_a_byte_below(target):

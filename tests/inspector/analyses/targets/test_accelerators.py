@@ -54,14 +54,14 @@ def test_movenet_is_placed_as_the_vela_command_prints(tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     model = load_model(path)
     report = check_target(model, "ethos-u55-128")
-    off_npu = [*report.placed("cpu"), *report.placed("refused")]
-    on_cpu = [model.tensor(entry.op.outputs[0]).name for entry in off_npu]
+    on_cpu = [model.tensor(entry.op.outputs[0]).name for entry in report.placed("cpu")]
     assert len(on_cpu) == int(re.search(r"CPU operators = (\d+)", printed)[1])
     assert set(re.findall(r"ofm: '(.*)'", printed)) == set(on_cpu)
     assert report.ram_bytes == float(re.search(r"SRAM used +([\d.]+)", printed)[1]) * 1024
     assert sum(entry.cycles or 0 for entry in report.ops) == report.cycles
     assert "TFLite Micro refuses" in report.ops[0].reason
-    assert (report.runs, report.ops[0].placed) == (False, "refused")
+    assert not report.runs
+    assert "op 0 (CAST), op 90 (FLOOR_DIV), op 131 (FLOOR_DIV) on the CPU" in report.problem
 
 
 def test_a_float_model_is_left_to_the_cpu_with_the_advice_to_quantize():
@@ -76,7 +76,8 @@ def test_an_op_that_neither_runtime_has_stops_every_ethos_u():
     builder.custom_op("Mine", [x], [y], b"\0")
     builder.output(y)
     report = check_target(builder.build(), "ethos-u65-256")
-    assert (report.problem, places(report)) == ("", ["refused"])
+    assert (report.runs, places(report)) == (False, ["cpu"])
+    assert "op 0 (Mine)" in report.problem
 
 
 def test_litert_refuses_every_custom_op_that_it_lacks():
