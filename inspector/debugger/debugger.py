@@ -1,6 +1,7 @@
 """The debugger: which model runs on which sample, and the values at the cursor."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from opscope.engine.execution.store import ValueStore
 from opscope.engine.execution.trace import Event
 from opscope.engine.model import Array, Entry, Model, OpId, TensorId
 from opscope.engine.words import plural
-from opscope.inspector.inputs import AnyInputs, InputChoice, Sample, Skipped, as_dataset
+from opscope.inspector.inputs import AnyInputs, Decoding, InputChoice, Sample, Skipped, as_dataset
 from opscope.inspector.inputs.feedback import fed_back
 from opscope.inspector.measures.clipping import Clipping
 from opscope.inspector.running.experiment import Experiment
@@ -77,6 +78,11 @@ class Debugger(Stepper):
         self.sample_index, self.skipped = index, list(map(str, skipped))
         self.choice, self.dataset, self.labels = choice, dataset, labels
         self._inputs = inputs
+
+    def read_outputs_as(self, decoding: Decoding) -> None:
+        """The run stays as it is."""
+        self.choice = replace(self.choice, decoding=decoding)
+        self.dataset = replace(self.dataset, decoding=decoding)
 
     def select_sample(self, index: int) -> None:
         """Start on another sample. An unreadable one raises, and nothing changes."""
@@ -144,13 +150,15 @@ class Debugger(Stepper):
         if not self._changes_input_shapes(model):
             self._replace_machine(machine, Carried(State()))
             return
-        self._machine, inputs, index = machine, self._inputs, self.sample_index
+        inputs, index, decoding = self._inputs, self.sample_index, self.dataset.decoding
+        self._machine = machine
         try:
             self.start_on(inputs)
             self.select_sample(index)
         except InputError:
             self.start_on(None)
         self._inputs = inputs
+        self.read_outputs_as(decoding)
 
     def _changes_input_shapes(self, model: Model) -> bool:
         graphs = model.subgraphs[self.subgraph], self.run.graph

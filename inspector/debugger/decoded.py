@@ -53,8 +53,7 @@ def decoder_of(debugger: Debugger, decoding: Decoding | None = None) -> Decoder:
 def set_decoding(debugger: Debugger, decoding: Decoding) -> None:
     """Changes how the outputs are read, and keeps the run. A kind that fits none raises."""
     decoder_of(debugger, decoding)
-    debugger.choice = replace(debugger.choice, decoding=decoding)
-    debugger.dataset = replace(debugger.dataset, decoding=decoding)
+    debugger.read_outputs_as(decoding)
 
 
 def real_outputs(run: Run) -> dict[TensorId, Array]:

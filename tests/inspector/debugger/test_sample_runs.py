@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from opscope.engine.building.builder import ModelBuilder
 from opscope.engine.errors import InputError
 from opscope.engine.execution.backends import Backend, Runtime
 from opscope.engine.format.writer import serialize_model
 from opscope.inspector.debugger import Debugger
-from opscope.inspector.inputs import InputChoice
+from opscope.inspector.debugger.decoded import set_decoding
+from opscope.inspector.inputs import Decoding, InputChoice
 from support import control_flow as models
 from support.control_flow import X, debug, litert, result
 from support.oracle import litert_sequence
@@ -105,3 +109,15 @@ def test_new_inputs_go_on_from_the_state_that_is_kept():
         debugger.resume()
         seen.append(result(debugger))
     assert seen == streamed(model, [X] * 3)
+
+
+def test_the_chosen_decoding_outlasts_the_fixing_of_input_shapes():
+    builder = ModelBuilder()
+    builder.output(builder.input("x", "float32", [-1]))
+    model = builder.build()
+    debugger, chosen = Debugger(model, X), Decoding("numbers", min_score=0.6)
+    set_decoding(debugger, chosen)
+    graph = model.entry()
+    fixed = replace(graph.tensors[graph.inputs[0]], shape=(3,), shape_signature=None)
+    debugger.set_model(replace(model, subgraphs={0: replace(graph, tensors={fixed.id: fixed})}))
+    assert debugger.dataset.decoding == debugger.choice.decoding == chosen
