@@ -19,7 +19,7 @@ from opscope.engine.execution.substitutes import Record
 from opscope.engine.files import note_read, replace_atomically
 from opscope.engine.kernels.kernel import PastCall
 from opscope.engine.model import Array, ElementType, Model, OpId, TensorId
-from opscope.inspector.inputs import Sample
+from opscope.inspector.inputs import Decoding, Sample
 from opscope.inspector.inputs.arrays import DAMAGE
 from opscope.inspector.inputs.origin import Origin
 from opscope.inspector.running.fingerprint import fingerprint
@@ -49,6 +49,7 @@ def save_run(debugger: Debugger, path: str | os.PathLike[str]) -> None:
         "variables": [k.hex() if isinstance(k, bytes) else _pair(k) for k in start.variables],
         "initialized": sorted(start.initialized),
         "past_calls": [[_pair(id), len(calls)] for id, calls in past.items()],
+        "decoding": debugger.dataset.decoding.to_json(),
         "cursor": debugger.cursor,
         "runs": [_describe(run) for run in runs],
     }
@@ -164,6 +165,8 @@ def _restore(model: Model, manifest: Any, arrays: _Arrays, runtime: Runtime) -> 
     origins = tuple(Origin(bool(is_random)) for is_random in manifest["random"])
     sample = Sample(str(about["name"]), inputs, label, origins=origins)
     debugger = Debugger(model, sample, signature=subgraph, runtime=runtime)
+    if "decoding" in manifest:
+        debugger.read_outputs_as(Decoding.from_json(manifest["decoding"]))
     runs = [debugger.new_run(_starting_state(debugger, manifest, arrays))]
     runs += [runs[0].sibling() for _ in manifest["runs"][1:2]]
     for r, (run, saved) in enumerate(zip(runs, manifest["runs"], strict=True)):

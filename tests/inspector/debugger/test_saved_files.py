@@ -13,8 +13,9 @@ from opscope.engine.format.writer import serialize_model
 from opscope.engine.kernels.kernel import Kernel, Plan
 from opscope.engine.limits import Limits
 from opscope.engine.model import ElementType, OpId, Quantization, TensorId
-from opscope.inspector.debugger import write_dump
+from opscope.inspector.debugger import Debugger, write_dump
 from opscope.inspector.debugger.saved_run import open_run, save_run
+from opscope.inspector.inputs import Decoding, InputChoice
 from support import control_flow as models
 from support.control_flow import BODY_PRODUCT, BODY_X, X, apply, debug, litert, result
 from support.oracle import litert_outputs
@@ -169,3 +170,14 @@ def test_a_run_that_passes_a_limit_names_it(path):
     save_run(debugger, path)
     with pytest.raises(InputError, match="limit of 2 iterations"):
         open_run(debugger.model, path, Runtime(limits=Limits(loop_iterations=2)))
+
+
+def test_a_saved_run_remembers_how_its_outputs_are_read(path):
+    chosen = Decoding("numbers", min_score=0.6, max_overlap=0.1)
+    debugger = Debugger(models.straight(), InputChoice(decoding=chosen))
+    assert reopened(debugger, path).dataset.decoding == chosen
+
+
+def test_a_saved_run_leaves_out_the_users_own_decoder(path):
+    debugger = Debugger(models.straight(), InputChoice(decoding=Decoding("mine.py", 0.6)))
+    assert reopened(debugger, path).dataset.decoding == Decoding("auto", 0.6)
