@@ -86,8 +86,6 @@ class Debugger(Stepper):
 
     def select_sample(self, index: int) -> None:
         """Start on another sample. An unreadable one raises, and nothing changes."""
-        if not 0 <= index < len(self.dataset):
-            raise InputError(f"There is no sample {index}; the dataset has {len(self.dataset)}.")
         self.begin_sample(index, self.dataset.sample(index))
 
     def begin_sample(self, index: int, sample: Sample) -> None:
