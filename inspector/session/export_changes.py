@@ -47,7 +47,7 @@ def _tensor_changes(old: Model, new: Model) -> Iterator[str]:
     pairs = [(before[key], after[key]) for key in before.keys() & after.keys()]
     if count := sum(a.is_constant and b.is_constant and a.data != b.data for a, b in pairs):
         yield f"The values of {plural(count, 'constant')} changed."
-    if count := sum(_encoding(a) != _encoding(b) for a, b in pairs):
+    if count := sum((a.type, a.quantization) != (b.type, b.quantization) for a, b in pairs):
         yield f"The type or quantization of {plural(count, 'tensor')} changed."
 
 
@@ -55,11 +55,6 @@ def _by_name(model: Model) -> dict[tuple[int, str], Tensor]:
     keyed = [((tensor.id.subgraph, tensor.name), tensor) for tensor in model.all_tensors()]
     uses = Counter(key for key, _ in keyed)
     return {key: tensor for key, tensor in keyed if uses[key] == 1}
-
-
-def _encoding(tensor: Tensor) -> object:
-    stated = tensor.quantization
-    return tensor.type, stated and (stated.scales.tolist(), stated.zero_points.tolist())
 
 
 def _some(names: Sequence[str]) -> str:
