@@ -108,7 +108,7 @@ class OnClipping(_Spelled):
 
 
 class OutsideLimits(_Spelled):
-    """On real values. Shapes, indices and other plain integers are left alone."""
+    """The limits apply to real values. Shapes, indices and other plain integers are ignored."""
 
     def __init__(self, low: float, high: float) -> None:
         if not low <= high:

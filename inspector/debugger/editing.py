@@ -24,7 +24,7 @@ def edit_at(run: Run, cursor: int, id: TensorId, value: Array) -> Edit:
 
 
 def _moment(run: Run, cursor: int, id: TensorId) -> int:
-    """As late as it can be while every reader of the value still sees the change."""
+    """The latest event that the edit can follow, so that every reader still sees the change."""
     write = run.trace.last_write(id, cursor)
     if run.is_given(id):
         return _before_first_read(run, cursor, id)

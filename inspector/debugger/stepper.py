@@ -33,6 +33,7 @@ class Stepper(ABC):
         self.blocking = True
         self.original: Run | None = None  # the unedited run, while an edited one is shown
         self._motion: Motion | None = None
+        self._came_from_inside = False  # the last move left a subgraph, and reached its caller
 
     @property
     @abstractmethod

@@ -158,6 +158,7 @@ class InputChoice:
         try:
             if stored["version"] > _VERSION:
                 raise InputError("These inputs were saved by a newer version of opscope.")
+            decoding = Decoding.from_json(stored["decoding"]) if "decoding" in stored else GUESSED
             return cls(
                 files=tuple((name and str(name), Path(path)) for name, path in stored["files"]),
                 data=_path(stored["data"]),
@@ -168,9 +169,7 @@ class InputChoice:
                 zeros=tuple(map(str, stored.get("zeros", ()))),
                 feedback=tuple((str(to), str(source)) for to, source in stored.get("feedback", ())),
                 sentences=tuple(map(str, stored.get("sentences", ()))),
-                decoding=Decoding.from_json(stored["decoding"])
-                if "decoding" in stored
-                else GUESSED,
+                decoding=decoding,
             )
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError("The saved choice of inputs is damaged.") from error

@@ -34,8 +34,8 @@ def as_dataset(model: Model, inputs: AnyInputs, subgraph: int = 0) -> Dataset:
     tensors = [model.tensor(id) for id in model.subgraphs[subgraph].inputs]
     if isinstance(inputs, str | os.PathLike):
         return _at_path(model, Path(inputs), subgraph, tensors)
-    if samples := _several(inputs, tensors):
-        return _lazy(model, samples, subgraph)
+    if samples := _split_into_samples(inputs, tensors):
+        return _read_on_demand(model, samples, subgraph)
     return Dataset.of([make_sample(model, inputs, subgraph=subgraph)])
 
 
@@ -49,10 +49,10 @@ def _at_path(model: Model, path: Path, subgraph: int, tensors: list[Tensor]) -> 
     return InputChoice(((None, path),)).open(model, subgraph)
 
 
-def _several(inputs: Inputs, tensors: list[Tensor]) -> list[Inputs]:
+def _split_into_samples(inputs: Inputs, tensors: list[Tensor]) -> list[Inputs]:
     """The samples that `inputs` holds; empty if it is a single one."""
     if not isinstance(inputs, Mapping | list | tuple):
-        return list(_rows([inputs], tensors))
+        return list(_stacked_samples([inputs], tensors))
     items = list(inputs.values() if isinstance(inputs, Mapping) else inputs)
     if not all(isinstance(item, str | os.PathLike | np.ndarray) for item in items):
         return []
@@ -61,12 +61,12 @@ def _several(inputs: Inputs, tensors: list[Tensor]) -> list[Inputs]:
     shapes = [item.shape for item in items if isinstance(item, np.ndarray)]
     if all(any(fitting_shape(t, shape) for t in tensors) for shape in shapes):
         return []  # a batch, where the model takes one
-    rows = _rows(items, tensors)
+    rows = _stacked_samples(items, tensors)
     return [dict(zip(inputs, r, strict=True)) if isinstance(inputs, Mapping) else r for r in rows]
 
 
-def _rows(arrays: Sequence[object], tensors: list[Tensor]) -> list[tuple[Array, ...]]:
-    """Only if each array is too much for one sample, and its rows fit an input as it stands."""
+def _stacked_samples(arrays: Sequence[object], tensors: list[Tensor]) -> list[tuple[Array, ...]]:
+    """The arrays' rows, if each array is too large for one sample and its rows fit an input."""
     stacks = [
         array
         for array in arrays
@@ -80,7 +80,7 @@ def _rows(arrays: Sequence[object], tensors: list[Tensor]) -> list[tuple[Array, 
     return [tuple(np.asarray(stack[at]) for stack in stacks) for at in range(len(stacks[0]))]
 
 
-def _lazy(model: Model, samples: list[Inputs], subgraph: int) -> Dataset:
+def _read_on_demand(model: Model, samples: list[Inputs], subgraph: int) -> Dataset:
     names = tuple(
         Path(sample).name if isinstance(sample, str | os.PathLike) else f"array[{index}]"
         for index, sample in enumerate(samples)

@@ -137,7 +137,7 @@ def has_labels(model: Model, id: TensorId) -> bool:
 
 
 def _may_hold_classes(tensor: Tensor) -> bool:
-    """Not the scores of anchors, a batch of single values, or a sequence of any length."""
+    """False for the scores of anchors, a batch of single values, or a sequence of any length."""
     is_sequence = -1 in tensor.dynamic_shape[1:-1]
     return is_class_vector(tensor.shape) and tensor.shape[-1] > 1 and not is_sequence
 

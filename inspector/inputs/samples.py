@@ -143,6 +143,7 @@ def _encoding(tensor: Tensor) -> object:
 def namesakes(
     source: Model, sources: Sequence[TensorId], target: Model, targets: Sequence[TensorId]
 ) -> Sequence[TensorId]:
+    """For each target, the source with its name. Unless all pair up, `sources` as they are."""
     by_name = {name: id for id in sources for name in input_names(source, id)}
     paired = [by_name[n] for id in targets for n in input_names(target, id) if n in by_name]
     paired = list(dict.fromkeys(paired))

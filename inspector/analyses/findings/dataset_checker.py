@@ -41,8 +41,9 @@ class DatasetChecker:
     def examine(self) -> Examined:
         """Look at the debugger's run, once it has stopped. Nothing is counted until `add`."""
         debugger, sample = self._debugger, self._debugger.sample
-        share = debugger.sample_index * _CLIPPING_SAMPLES % len(debugger.dataset)
-        measures = share < _CLIPPING_SAMPLES or debugger.stop.kind != "end"
+        # This picks `_CLIPPING_SAMPLES` of the indices, evenly spaced.
+        remainder = debugger.sample_index * _CLIPPING_SAMPLES % len(debugger.dataset)
+        measures = remainder < _CLIPPING_SAMPLES or debugger.stop.kind != "end"
         checker = RunChecker(debugger, self._of_model, fp16=self._fp16, clipping=measures)
         checker.proceed()
         run = debugger.run
@@ -58,7 +59,7 @@ class DatasetChecker:
             self._unresponsive.add(examined.response)
 
     def findings(self) -> list[Finding]:
-        """Each as the first sample showed it."""
+        """Each fault is worded as the first sample showed it."""
         findings = [
             self._counted(seen)
             for seen in self._seen.values()

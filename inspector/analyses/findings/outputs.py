@@ -13,7 +13,7 @@ _ENOUGH_VALUES = 4  # two or three scores can tie by chance
 
 
 def outputs_of_constants(model: Model) -> Iterator[Finding]:
-    """Where no output depends on an input. Beside live ones, a constant is a table of anchors."""
+    """Only if no output depends on an input: one constant among others may hold anchors."""
     entries = dict.fromkeys([0, *(signature.subgraph for signature in model.signatures)])
     for graph in map(model.subgraphs.__getitem__, entries):
         if graph.inputs and graph.outputs and graph.static_tensors.issuperset(graph.outputs):
@@ -45,7 +45,7 @@ def flat_outputs(run: Run) -> Iterator[Finding]:
 
 
 def is_signal(model: Model, output: Tensor) -> bool:
-    """Not class numbers, counts or a custom op's empty list of detections, which rightly repeat."""
+    """False for class numbers, counts and a custom op's detections, which may rightly repeat."""
     graph = model.subgraphs[output.id.subgraph]
     op = graph.producers.get(output.id)
     is_computed = op is not None and op.code != "CUSTOM" and output.id not in graph.static_tensors

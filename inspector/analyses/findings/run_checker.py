@@ -58,7 +58,7 @@ class RunChecker:
     def __init__(
         self, debugger: Debugger, of_model: Iterable[Finding], *, fp16: bool, clipping: bool = True
     ) -> None:
-        """`clipping` costs about as much as the run itself."""
+        """Checking `clipping` takes about as long as the run itself."""
         self.run, self.examined = debugger.run, 0
         self._is_random = debugger.sample.is_random
         self._fp16, self._clipping = fp16, clipping
@@ -84,7 +84,7 @@ class RunChecker:
                 break
 
     def findings(self) -> list[Finding]:
-        """The model's, and the run's so far."""
+        """The findings of the model, and those of the run so far."""
         run, error = self.run, self.run.error
         # An op whose outputs were supplied has run after all.
         standing = [

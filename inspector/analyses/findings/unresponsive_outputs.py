@@ -43,7 +43,7 @@ class UnresponsiveOutputs:
         self._confusion, self._has_pictures = Confusion(), False
 
     def response(self, run: Run, sample: Sample) -> Response:
-        """Of a finished run."""
+        """The run must have finished."""
         watched = run.graph.outputs if self._unchanged is None else self._unchanged
         sums = {id: _checksum([run.latest_value(id)]) for id in watched}
         stored = run.latest_value(self._scores.id) if self._scores else None

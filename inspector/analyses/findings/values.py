@@ -26,7 +26,7 @@ _NAN_ADVICE = {
 
 
 def non_finite(run: Run, event: Event) -> Finding | None:
-    """Only where it arises, and not the infinities of a mask that the model holds on purpose."""
+    """Reports the op where it arises. The infinities of a constant mask are no fault."""
     reason = non_finite_origin(run, event)
     if reason is None:
         return None

@@ -87,12 +87,13 @@ def label_keys(keys: Iterable[str]) -> list[str]:
 
 
 def _words(key: str) -> list[str]:
-    """Of x_test, testX, Xtest and the like."""
+    """The words in a key such as x_test, testX or Xtest."""
     spaced = re.sub(f"(?i)({'|'.join(sorted(_SPLITS, key=len, reverse=True))})", r" \1 ", key)
     return re.findall("[a-z]+", spaced.lower())
 
 
 def _split(key: str) -> str:
+    """The part of a dataset that the key names, such as test or train; empty if it names none."""
     return next((word for word in _words(key) if word in _SPLITS), "")
 
 

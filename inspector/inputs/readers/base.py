@@ -68,7 +68,7 @@ class Reader:
         return {free[0].id: path}
 
     def suited_inputs(self, path: Path, free: list[Tensor]) -> list[Tensor]:
-        """Those that a dataset's file may go to, the best first. Raises if no such file can."""
+        """The inputs that a dataset's file may feed, the best first. Raises if there is none."""
         return free
 
     def samples(self, path: Path, free: list[Tensor]) -> SampleSource:
