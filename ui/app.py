@@ -10,7 +10,6 @@ from types import TracebackType
 from PySide6.QtCore import QBuffer, QTimer
 from PySide6.QtWidgets import QApplication
 
-from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import InputError, OpscopeError
 from opscope.engine.files import replace_atomically
 from opscope.inspector.commands.console import tell
@@ -18,6 +17,7 @@ from opscope.inspector.commands.exit_codes import BAD_INPUT, DONE
 from opscope.inspector.session.launch import LaunchRequest
 from opscope.inspector.session.settings import Settings
 
+from .core.garbage import collect_by_timer
 from .window.main import MainWindow
 from .workspaces import all_workspaces
 
@@ -40,8 +40,7 @@ def launch(request: LaunchRequest) -> int:
     # Python's own handler would not run until Qt's event loop returns.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = prepare_application()
-    with seldom_collecting():
-        window = MainWindow(Settings(), remembers_layout=not request.screenshot)
+    window = MainWindow(Settings(), remembers_layout=not request.screenshot)
     if request.screenshot:
         window.resize(*_SCREENSHOT_SIZE)
     report_bugs_in(window)
@@ -57,7 +56,9 @@ def prepare_application() -> QApplication:
     sys.setswitchinterval(0.0005)
     # The modules last for ever, and searching them for cycles would now and then stall a step.
     gc.freeze()
-    return QApplication(["opscope"])
+    app = QApplication(["opscope"])
+    collect_by_timer(app)
+    return app
 
 
 def report_bugs_in(window: MainWindow) -> None:

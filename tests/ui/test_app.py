@@ -63,8 +63,34 @@ window.close()
 """
 
 
-def test_the_first_window_of_a_process_has_the_applications_font(tmp_path):
-    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
-    command = [sys.executable, "-c", FIRST_WINDOW_FONTS]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-    assert done.stdout == "{True}\n", done.stderr
+GARBAGE_DURING_A_JOB = """
+import threading, weakref
+from PySide6.QtCore import QObject, QTimer
+from opscope.ui.app import prepare_application
+app = prepare_application()
+garbage = QObject()
+garbage.cycle = garbage
+weakref.finalize(garbage, lambda: print(threading.current_thread().name) or app.quit())
+del garbage
+kept = []
+job = threading.Thread(target=lambda: kept.extend([] for _ in range(300_000)), name="job")
+job.start()
+job.join()
+QTimer.singleShot(20_000, lambda: print("never") or app.quit())
+app.exec()
+"""
+
+
+def printed_by(script, folder):
+    """A new process, since only a process's first application and window are in question."""
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(folder)}
+    command = [sys.executable, "-c", script]
+    return subprocess.check_output(command, env=environment, text=True, timeout=120)
+
+
+def test_the_first_window_has_the_applications_font(tmp_path):
+    assert printed_by(FIRST_WINDOW_FONTS, tmp_path) == "{True}\n"
+
+
+def test_only_the_windows_thread_frees_qt_objects_in_cycles(tmp_path):
+    assert printed_by(GARBAGE_DURING_A_JOB, tmp_path) == "MainThread\n"

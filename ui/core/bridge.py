@@ -15,7 +15,6 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from opscope.engine.collector import seldom_collecting
 from opscope.engine.errors import OpscopeError
 from opscope.engine.model import Model, Op, OpId, TensorId
 from opscope.engine.native.gpu import WHILE_COMPILING
@@ -89,8 +88,7 @@ class Bridge(QObject):
         """Replace the debugger. If `make` fails, the old one stays."""
 
         def replace() -> None:
-            with seldom_collecting():
-                debugger = make()
+            debugger = make()
             debugger.blocking = False
             self._debugger = debugger
 
