@@ -21,6 +21,8 @@ Options: TypeAlias = Mapping[str, Any]
 Entry: TypeAlias = str | int | None  # a signature's key or a subgraph's index; None is subgraph 0
 
 SUBGRAPH_LISTS = ("branch_subgraph_indices", "called_computations")
+RESHAPE_OPS = frozenset({"EXPAND_DIMS", "RESHAPE", "SQUEEZE"})
+CONVERSION_OPS = frozenset({"DEQUANTIZE", "QUANTIZE"})
 RANDOM_OPS = frozenset({"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"})
 UNPREDICTABLE_OPS = RANDOM_OPS | {"CUSTOM", "STABLEHLO_CUSTOM_CALL"}
 _EFFECTFUL = UNPREDICTABLE_OPS | {
@@ -227,6 +229,10 @@ class Model:
         """Whether a run may leave something behind that changes the next."""
         has_effects = any(op.has_effects for op in self.all_ops())
         return has_effects or any(tensor.is_variable for tensor in self.all_tensors())
+
+    @cached_property
+    def called_subgraphs(self) -> frozenset[int]:
+        return frozenset(index for op in self.all_ops() for index in op.called_subgraphs)
 
     def has(self, id: OpId | TensorId) -> bool:
         """An edit may have removed it."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope.engine.model import Array, Op, Subgraph, Tensor, TensorId
+from opscope.engine.model.graph import RESHAPE_OPS
 from opscope.engine.model.layers import LAYERS
 
 from .patch import Patch
@@ -21,7 +22,6 @@ _RECTIFIERS = frozenset({"LEAKY_RELU", "PRELU", "RELU", "RELU6"})
 _WITHIN_CHANNELS = frozenset({
     "AVERAGE_POOL_2D", "MAX_POOL_2D", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR",
 })  # fmt: skip
-_RESHAPES = frozenset({"EXPAND_DIMS", "RESHAPE", "SQUEEZE"})
 _REDUCTIONS = frozenset({"MEAN", "REDUCE_MAX", "SUM"})
 _WEIGHTED = frozenset({"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"})
 # The ops whose constants may be rescaled. They must be plain float32, and each op's own.
@@ -118,7 +118,7 @@ class ChannelTies:
     def _link_one(self, op: Op, source: TensorId, result: TensorId) -> bool:
         before, after = self._nodes[source], self._nodes[result]
         rank = len(self._graph.tensors[source].shape)
-        if op.code in _RESHAPES and len(before) and len(after) % len(before) == 0:
+        if op.code in RESHAPE_OPS and len(before) and len(after) % len(before) == 0:
             return self._tie(np.resize(before, len(after)), after)
         if op.code in ("PAD", "MIRROR_PAD") and len(amounts := self._integers(op, 1)) > 1:
             is_sound = op.code == "PAD" or len(before) == len(after)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from opscope.engine.words import abridged
 from opscope.inspector.inputs.origin import PictureView
 
 from .decoder import Reading
@@ -18,7 +19,6 @@ from .results import (
     OutputPicture,
     class_name,
     label_of,
-    listed,
 )
 from .scene import over_picture
 
@@ -94,7 +94,7 @@ def _name(entry: Record) -> str:
 
 def _mask_summary(details: Record) -> str:
     """Shares of the picture, which leave out a letterbox's bars."""
-    return listed([f"{_name(entry)} {entry['share']:.1%}" for entry in details["classes"]])
+    return abridged([f"{_name(entry)} {entry['share']:.1%}" for entry in details["classes"]])
 
 
 def decoded_lines(decoded: Record) -> Iterator[str]:

@@ -9,10 +9,8 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from opscope.engine.model import Array, TensorId
-from opscope.engine.words import plural
+from opscope.engine.words import abridged, plural
 from opscope.inspector.inputs import ClassScore
-
-_MOST_NAMED = 3
 
 
 class Source(NamedTuple):
@@ -73,7 +71,7 @@ class Boxes:
         if not self.boxes:
             return f"no box scores {self.min_score:g}"
         counts = Counter(class_name(box.class_index, box.label) for box in self.boxes)
-        return listed([f"{count} × {name}" for name, count in counts.most_common()])
+        return abridged([f"{count} × {name}" for name, count in counts.most_common()])
 
 
 class Point(NamedTuple):
@@ -140,7 +138,7 @@ class Mask:
         return Source(self.tensor, at) if self.tensor else None
 
     def __str__(self) -> str:
-        return listed([f"{self.name(index)} {share:.1%}" for index, share in self.shares.items()])
+        return abridged([f"{self.name(index)} {share:.1%}" for index, share in self.shares.items()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,8 +177,3 @@ class Numbers:
 
 
 Result: TypeAlias = Classes | Boxes | Keypoints | Mask | OutputPicture | Embedding | Numbers
-
-
-def listed(parts: list[str]) -> str:
-    more = len(parts) - _MOST_NAMED
-    return ", ".join(parts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -8,6 +8,7 @@ import numpy as np
 from opscope.engine.errors import InputError
 from opscope.engine.model import Array, Model, Tensor, TensorId
 from opscope.engine.remedy import Message
+from opscope.engine.words import abridged
 from opscope.inspector.text.remedies import change_inputs
 
 from .model_inputs import ModelInputs, input_name
@@ -85,8 +86,7 @@ def feedback_proposal(
         return None
     names = output_names(model, inputs.subgraph)
     feedback = tuple((input_name(model, id), names[at]) for id, at in pairs.items())
-    listed = ", ".join(f"'{name}' from '{output}'" for name, output in feedback[:_MOST_LISTED])
-    listed += f" and {len(feedback) - _MOST_LISTED} more" * (len(feedback) > _MOST_LISTED)
+    listed = abridged([f"'{name}' from '{output}'" for name, output in feedback], _MOST_LISTED)
     if pairs.keys() <= named.keys():
         text = f"State begins as zeros. When state is kept, the previous sample feeds it: {listed}."
         return Message(text, change_inputs("--keep-state"))

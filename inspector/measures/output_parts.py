@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope.engine.model import Array, Op, Subgraph, Tensor, TensorId
+from opscope.engine.model.graph import RESHAPE_OPS
 
 from .codec import holds_reals
 
 _RETYPES = frozenset({"CAST", "DEQUANTIZE", "QUANTIZE"})
-_RESHAPES = frozenset({"EXPAND_DIMS", "RESHAPE", "SQUEEZE"})
 
 
 class Part(NamedTuple):
@@ -90,7 +90,7 @@ def _undo(
         return None
     if op.code in _RETYPES:
         return [(first.id, places)], "{}"
-    if op.code in _RESHAPES:
+    if op.code in RESHAPE_OPS:
         return [(first.id, places)], f"{{}}.reshape({list(places.shape)})"
     if op.code == "TRANSPOSE" and inputs[-1].is_constant:
         order = [axis % places.ndim for axis in inputs[-1].value.reshape(-1).tolist()]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from opscope.engine.model import Model, Tensor
-from opscope.engine.words import plural
+from opscope.engine.words import abridged, plural
 from opscope.inspector.text.units import format_bytes
 
 _MOST_NAMED = 4
@@ -58,5 +58,4 @@ def _by_name(model: Model) -> dict[tuple[int, str], Tensor]:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return (", ".join(names[:_MOST_NAMED]) or "none") + (f" and {more:,} more" if more > 0 else "")
+    return abridged(names, _MOST_NAMED) or "none"

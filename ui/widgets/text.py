@@ -39,6 +39,11 @@ class PlainLabel(QLabel):
         self.setWordWrap(wrap)
         self.setText(text)
 
+    def show_text(self, text: str) -> None:
+        """An empty label is hidden, so that it takes no room."""
+        self.setText(text)
+        self.setVisible(bool(text))
+
 
 class ElidedLabel(PlainLabel):
     """One line that shortens itself rather than widen its panel. The tooltip has all of it."""

@@ -41,7 +41,7 @@ class Calibrator:
         self._non_finite: list[Watched] = []
         # No op writes the arguments of a loop's body, so their first reader brings them.
         self._arguments: dict[Op, list[TensorId]] = {}
-        for index in {index for op in model.all_ops() for index in op.called_subgraphs}:
+        for index in model.called_subgraphs:
             if graph := model.subgraphs.get(index):
                 for id in graph.readers.keys() & graph.inputs:
                     self._arguments.setdefault(graph.readers[id][0], []).append(id)

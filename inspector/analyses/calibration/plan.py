@@ -50,7 +50,7 @@ class QuantizationPlan:
             if has_kernel and op.id.subgraph in self.calibrated:
                 self.op_types[op.id] = INT16 if INT16 in types else INT8
                 self.quantized.update(tensors)
-        called = {index for op in model.all_ops() for index in op.called_subgraphs}
+        called = model.called_subgraphs
         self.entries = [g for i, g in model.subgraphs.items() if i in self.calibrated - called]
         # The model's own inputs and outputs, which are quantized whatever op reads or writes them.
         self.ends: set[TensorId] = set()

@@ -43,12 +43,11 @@ class StoredScales:
         tensors = map(model.tensor, activations(model))
         self._groups = {t.id: [t.id] for t in tensors if t.is_quantized}
         self._fixers: dict[TensorId, str] = {}
-        called = {index for op in model.all_ops() for index in op.called_subgraphs}
         for id in self._groups:
             tensor, graph = model.tensor(id), model.subgraphs[id.subgraph]
             if tensor.type not in TYPES or (tensor.quantization and tensor.quantization.per_axis):
                 self._fixers[id] = "its type"
-            elif graph.index in called and id in graph.inputs + graph.outputs:
+            elif graph.index in model.called_subgraphs and id in graph.inputs + graph.outputs:
                 self._fixers[id] = "the op that calls its subgraph"
         for op in model.all_ops():
             self._constrain(op)

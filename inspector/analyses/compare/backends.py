@@ -13,6 +13,7 @@ from opscope.engine.model import Entry, Model, Subgraph
 from opscope.engine.native.micro import MICRO
 from opscope.engine.native.micro_verdict import micro_verdict
 from opscope.engine.native.version import LITERT_VERSION, version_warning
+from opscope.engine.words import abridged
 from opscope.inspector.inputs import AnyInputs, Sample
 from opscope.inspector.measures.codec import holds_numbers
 from opscope.inspector.measures.differences import BETWEEN_KERNELS, IN_FLOAT16, summed_size
@@ -76,9 +77,9 @@ def _micro_warning(model: Model, runtime: Runtime, progress: Progress) -> str:
     except ModelError as error:
         return f"Whether TFLite Micro runs the model is not checked. {error}"
     if verdict.refused:
-        op, reason = next(iter(verdict.refused.items()))
-        others = f" and {len(verdict.refused) - 1:,} more" * (len(verdict.refused) > 1)
-        return f"The real runtime refuses {op.label}{others}. {reason} Only rounding is compared."
+        ops = abridged([op.label for op in verdict.refused], 1)
+        reason = next(iter(verdict.refused.values()))
+        return f"The real runtime refuses {ops}. {reason} Only rounding is compared."
     return verdict.problem
 
 

@@ -7,7 +7,7 @@ from opscope.engine.execution.backends import Runtime
 from opscope.engine.execution.state import CallSite
 from opscope.engine.model import Array, Entry, Model, Op
 from opscope.engine.remedy import Message, Remedy, remedies_of
-from opscope.engine.words import plural
+from opscope.engine.words import abridged, plural
 from opscope.inspector.checks.input_ranges import misfit_inputs
 from opscope.inspector.inputs import AnyInputs, Dataset, Sample, convert_sample, deciding_model
 from opscope.inspector.measures.codec import holds_numbers, holds_reals
@@ -170,9 +170,8 @@ class TwoModels(ComparisonSetup):
     def _find_obstacles(self) -> None:
         outputs = map(self.subject.model.tensor, self.subject.graph.outputs)
         if lone := [t.label for t in outputs if t.id not in self.outputs and holds_numbers(t)]:
-            more = f" and {len(lone) - 1:,} more" if lone[1:] else ""
             self.add_obstacle(
-                f"{self.reference_name} has no output to set against {lone[0]}{more}."
+                f"{self.reference_name} has no output to set against {abridged(lone, 1)}."
             )
         missed = [row for row in self.rows if row.unchecked not in ("", ONLY_CALLS, HAS_EFFECTS)]
         if missed:

@@ -7,10 +7,10 @@ from opscope.engine.arithmetic import Arithmetic
 from opscope.engine.execution.backends import Runtime
 from opscope.engine.micro_faults import micro_fault
 from opscope.engine.model import Model, Op, Subgraph, TensorId
+from opscope.engine.model.graph import CONVERSION_OPS
 from opscope.inspector.checks.discarding import READS_ONLY_SHAPE
 from opscope.inspector.checks.finding import Finding, at_op, merged
 
-_CONVERSIONS = frozenset({"DEQUANTIZE", "QUANTIZE"})
 _SIZED_BY_DATA = frozenset({"UNIQUE", "WHERE"})
 # The inputs whose values set the size of the output.
 _SIZE_INPUTS = {
@@ -42,7 +42,7 @@ def _floats_beside_integers(graph: Subgraph, *, forwards: bool) -> set[Op]:
         inputs = [id for id in op.present_inputs if id not in graph.static_tensors]
         near, far = (inputs, op.outputs) if forwards else (op.outputs, inputs)
         tensors = [graph.tensors[id] for id in (*inputs, *op.outputs)]
-        computes = bool(inputs) and op.code not in _CONVERSIONS | READS_ONLY_SHAPE
+        computes = bool(inputs) and op.code not in CONVERSION_OPS | READS_ONLY_SHAPE
         is_float = any(tensor.type.is_float for tensor in tensors)
         if computes and not is_float and any(tensor.is_quantized for tensor in tensors):
             reached.update(far)
@@ -68,11 +68,10 @@ def _float_op(op: Op) -> Finding:
 
 def sizes_from_values(model: Model) -> Iterator[Finding]:
     """Ops whose output's size follows the values of an input, and not just its shape."""
-    called = {index for op in model.all_ops() for index in op.called_subgraphs}
     found = []
     for graph in model.subgraphs.values():
         # The arguments of a loop's body are as likely to be counters and shapes as data.
-        data = set() if graph.index in called else set(graph.inputs)
+        data = set() if graph.index in model.called_subgraphs else set(graph.inputs)
         resized: set[TensorId] = set()
         for op in graph.ops:
             if not resized.isdisjoint(op.present_inputs):

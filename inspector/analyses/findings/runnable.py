@@ -11,6 +11,7 @@ from opscope.engine.execution.trace import Event
 from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Model, Op
 from opscope.engine.remedy import Message, Remedy, remedies_of
+from opscope.engine.words import capitalized
 from opscope.inspector.checks.finding import Finding, at_op, at_tensor, merged
 from opscope.inspector.checks.sizes import size_fault, window_too_large
 from opscope.inspector.debugger.run import Run
@@ -110,4 +111,4 @@ def _raise_limit(reason: str) -> Message:
 
 
 def _sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
+    return f"{capitalized(clause).rstrip('.')}."

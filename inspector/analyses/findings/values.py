@@ -2,6 +2,7 @@
 
 from opscope.engine.execution.trace import Event
 from opscope.engine.remedy import Message
+from opscope.engine.words import capitalized
 from opscope.inspector.checks.finding import Finding, at_op
 from opscope.inspector.debugger.non_finite import count_non_finite, non_finite_origin
 from opscope.inspector.debugger.run import Run
@@ -49,7 +50,7 @@ def non_finite(run: Run, event: Event) -> Finding | None:
         )
     else:
         advice = _NAN_ADVICE.get(op.code, "Look for huge values in its inputs, and their source.")
-    problem = f"{reason[:1].upper()}{reason[1:]}."
+    problem = f"{capitalized(reason)}."
     if has_nan:
         return at_op(op, "nan", "error", "NaN appears", problem, advice)
     return at_op(op, "nan", "warning", "Infinity appears", problem, advice)

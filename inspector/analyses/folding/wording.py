@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from opscope.engine.model import OpId
-from opscope.engine.words import plural
+from opscope.engine.words import capitalized, plural
 from opscope.inspector.text.numbers import format_element
 from opscope.inspector.text.units import format_bytes, format_count
 
@@ -36,7 +36,7 @@ def caveat(suggestion: Suggestion) -> str:
 
 def sentence(note: Fold | Declined | SteadyCondition) -> str:
     text = f"{note.op.label}: {note.reason}." if note.op else f"{note.reason}."
-    return _capital(text)
+    return capitalized(text)
 
 
 def size_change(change: int) -> str:
@@ -65,7 +65,7 @@ def cost_summary(cost: FoldCost) -> str:
         cost.types_dropped and f"no longer needs {', '.join(cost.types_dropped)}",
         cost.types_added and f"now needs {', '.join(cost.types_added)}",
     ]
-    return _capital("; ".join(str(part) for part in parts if part))
+    return capitalized("; ".join(str(part) for part in parts if part))
 
 
 def overview(folds: Folds) -> tuple[str, str]:
@@ -128,10 +128,6 @@ def constants(suggestion: Suggestion) -> str:
     if rest := suggestion.constants[_MOST_CONSTANTS:]:
         lines.append(f"And {plural(len(rest), 'more constant')}.")
     return "\n".join(lines)
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _small(text: str) -> str:

@@ -52,7 +52,7 @@ class _Outcome(NamedTuple):
         return self.reading.result if self.reading else Numbers(self.failure)
 
 
-class _Side:
+class _ModelRunner:
     def __init__(self, experiment: Experiment, model: Model, labels: Sequence[str]) -> None:
         self._source, self._model = experiment.model, model
         keys = [s.key for s in self._source.signatures if s.subgraph == experiment.subgraph]
@@ -84,7 +84,7 @@ def run_samples(
     progress: Progress = no_progress,
 ) -> SampleTable:
     models = [experiment.model, *([rival.model] if rival else [])]
-    sides = [_Side(experiment, model, labels) for model in models]
+    sides = [_ModelRunner(experiment, model, labels) for model in models]
     judge = _Judge(models, sides, rival) if rival else None
     bytes_each = _KEPT_BYTES // (len(experiment.dataset) * len(sides))
 
@@ -123,7 +123,7 @@ def run_samples(
 class _Judge:
     """Tells whether two models differ on a sample, and sums the task's measure over all."""
 
-    def __init__(self, models: list[Model], sides: list[_Side], rival: Rival) -> None:
+    def __init__(self, models: list[Model], sides: list[_ModelRunner], rival: Rival) -> None:
         own, other = (side.outputs for side in sides)
         if len(own) != len(other):
             raise InputError(

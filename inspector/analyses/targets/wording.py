@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from opscope.engine.remedy import Message, Remedy, remedies_of
-from opscope.engine.words import plural
+from opscope.engine.words import capitalized, plural
 from opscope.inspector.text.columns import Column, number_column
 from opscope.inspector.text.units import format_bytes, format_count, format_nanoseconds
 
@@ -99,7 +99,7 @@ def brief(report: TargetReport) -> list[str]:
     sizes = (("RAM", report.ram_bytes), ("flash", report.flash_bytes))
     memory = ", ".join(f"{name} {format_bytes(size)}" for name, size in sizes if size)
     basis = "Measured on this machine" if report.arena else _time(report)
-    return list(filter(None, (verdict, memory[:1].upper() + memory[1:], basis)))
+    return list(filter(None, (verdict, capitalized(memory), basis)))
 
 
 def worst_first(entries: Iterable[OpPlacement]) -> list[OpPlacement]:

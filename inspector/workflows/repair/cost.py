@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from opscope.engine.format.writer import serialize_model
 from opscope.engine.model import Model, Op
+from opscope.engine.model.graph import CONVERSION_OPS
 from opscope.inspector.analyses.calibration.activations import activations
 from opscope.inspector.debugger.op_measures import declared_measures
-
-CONVERSIONS = frozenset({"DEQUANTIZE", "QUANTIZE"})
 
 
 class Cost(NamedTuple):
@@ -27,4 +26,4 @@ class Cost(NamedTuple):
 def ops_outside_int8(model: Model) -> list[Op]:
     """The ops that compute real values in more than 8 bits. Conversions do not count."""
     writers = {op: None for id, op in activations(model).items() if model.tensor(id).type.bits > 8}
-    return [op for op in writers if op and op.code not in CONVERSIONS]
+    return [op for op in writers if op and op.code not in CONVERSION_OPS]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opscope.engine.model import Array, ElementType, Model, Op, Subgraph, Tensor, TensorId
+from opscope.engine.model.graph import CONVERSION_OPS
 from opscope.engine.model.layers import INT8_LAYERS, LAYERS
 from opscope.engine.rewrite import ModelEditor, Patch, UseIndex
 from opscope.inspector.analyses.calibration.rescaling import (
@@ -15,8 +16,6 @@ from opscope.inspector.analyses.calibration.rescaling import (
 from opscope.inspector.inputs import Sample, convert_sample
 from opscope.inspector.inputs.origin import PreparedInputs
 from opscope.inspector.running.experiment import Experiment
-
-from .cost import CONVERSIONS
 
 
 def float_twin(model: Model, subgraph: int) -> Model:
@@ -71,7 +70,7 @@ class _Twin:
         is_plain = all(t.is_constant or t.id in self._freed for t in operands if t.is_quantized)
         if op.name not in KNOWN_OPS or not is_plain:
             return self._between_conversions(op)
-        if op.code in CONVERSIONS:
+        if op.code in CONVERSION_OPS:
             return [Op(op.id, "CAST", op.inputs, op.outputs)]
         options = dict(op.options)
         if implied := dropped_relu(self._model, op):

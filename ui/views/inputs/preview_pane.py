@@ -113,8 +113,8 @@ class PreviewPane(QWidget):
             self.picker.addItems([shown.title for shown in preview.inputs])
             self.picker.setCurrentIndex(picked)
         self.picker.setVisible(len(preview.inputs) > 1)
-        _fill(self.notes, "\n".join(preview.notes))
-        _fill(self.error, preview.error)
+        self.notes.show_text("\n".join(preview.notes))
+        self.error.show_text(preview.error)
         self._show_input()
 
     def _show_input(self) -> None:
@@ -123,15 +123,10 @@ class PreviewPane(QWidget):
         bar = shown.bar if shown else None
         self._bar.used = bar or (0, 0)
         self._bar.setVisible(bar is not None)
-        _fill(self.summary, shown.summary if shown else "")
-        _fill(self.pixels, shown.pixels if shown else "")
+        self.summary.show_text(shown.summary if shown else "")
+        self.pixels.show_text(shown.pixels if shown else "")
         self.update()
 
     def _set_fresh(self, fresh: bool) -> None:
         for widget in (self._canvas, self.summary, self.pixels, self.notes, self.error):
             widget.setEnabled(fresh)
-
-
-def _fill(label: PlainLabel, text: str) -> None:
-    label.setText(text)
-    label.setVisible(bool(text))

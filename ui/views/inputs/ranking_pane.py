@@ -70,9 +70,8 @@ class RankingPane(QWidget):
     def _show(self, ranking: PreprocessingRanking | None) -> None:
         self._ranking = ranking
         self.table.set_rows(ranking.trials if ranking else ())
-        self.summary.setText(ranking.summary if ranking else "")
+        self.summary.show_text(ranking.summary if ranking else "")
         self.table.setVisible(bool(ranking))
-        self.summary.setVisible(bool(ranking))
         self.adopt_button.setVisible(bool(ranking and not ranking.best.is_present))
 
     def _adopt_best(self) -> None:

@@ -17,12 +17,11 @@ from opscope.ui.widgets.layout import Grow, bar, column, row, splitter
 from opscope.ui.widgets.text import ElidedLabel, PlainLabel
 
 
-class Side(QWidget):
+class CaptionedGraph(QWidget):
     def __init__(self, title: str, bridge: Bridge) -> None:
         super().__init__()
         self.model: Model | None = None
         self.caption, self.graph = ElidedLabel(role="muted"), GraphPanel(bridge)
-        self.graph.minimap.hide()  # Two graphs share the width.
         heading = bar(PlainLabel(title, role="heading"), Grow(self.caption))
         column(heading, Grow(self.graph), on=self, spacing=0)
 
@@ -44,7 +43,7 @@ class BeforeAndAfter(QWidget):
         self._bridge = bridge
         self._job: Job | None = None
         self._wanted: tuple[Model, Folds, Sequence[Suggestion], Set[OpId]] | None = None
-        self.before, self.after = Side("BEFORE", bridge), Side("AFTER", bridge)
+        self.before, self.after = CaptionedGraph("BEFORE", bridge), CaptionedGraph("AFTER", bridge)
         row(splitter(self.before, self.after, [5000, 5000]), on=self)
         for side in (self.before, self.after):
             side.graph.selected.connect(self.selected)

@@ -191,8 +191,7 @@ class CalibrationPanel(Panel):
         self.bar.setVisible(calibration is not None)
         out_of_date = self._measured.out_of_date()
         warnings = [*out_of_date, *calibration.warnings()] if calibration else []
-        self.warning.setText("  ".join(warnings))
-        self.warning.setVisible(bool(self.warning.text()))
+        self.warning.show_text("  ".join(warnings))
         flagged = suspects(session.rows)
         self.count_changed.emit(len(flagged))
         findings = [] if out_of_date else range_findings(flagged)

@@ -18,7 +18,7 @@ from opscope.ui.widgets.text import ElidedLabel
 _LIST_HEIGHT = 108  # five classes
 
 
-class _Side(QWidget):
+class _ModelResult(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self.model_name, self.canvas = ElidedLabel(role="muted"), ResultCanvas(bridge)
@@ -38,7 +38,7 @@ class SampleDetail(QWidget):
         self._row: SampleRow | None = None
         self.title = ElidedLabel(elide=Qt.TextElideMode.ElideLeft)  # The true class comes last.
         self.step_button = push_button("Step in Debug", "Step this sample (Enter)", primary=True)
-        self.sides = _Side(bridge), _Side(bridge)
+        self.sides = _ModelResult(bridge), _ModelResult(bridge)
         body = row(*map(Grow, self.sides), spacing=1)
         column(bar(Grow(self.title), self.step_button), Grow(body), on=self, spacing=0)
         self.step_button.clicked.connect(lambda: self.opened.emit(self._row, None))

@@ -63,8 +63,8 @@ class CostsPage(QScrollArea):
 
     def show_report(self, report: TargetReport | None) -> None:
         """The tab that says most about this target comes to the front."""
-        _show(self.figures, "\n".join(wording.figures(report)) if report else "")
-        _show(self.notes, " ".join(report.notes) if report else "")
+        self.figures.show_text("\n".join(wording.figures(report)) if report else "")
+        self.notes.show_text(" ".join(report.notes) if report else "")
         arena, crossings = (report.arena, report.crossings) if report else (None, ())
         self.arena.show_arena(arena)
         self.crossings.set_rows(sorted(crossings, key=lambda crossing: -crossing.nbytes))
@@ -79,7 +79,7 @@ class CostsPage(QScrollArea):
 
     def show_verdict(self, report: TargetReport | None) -> None:
         text, role = self.budgets.verdict(report) if report and report.runs else ("", "")
-        _show(self.verdict, text)
+        self.verdict.show_text(text)
         set_role(self.verdict, role)
 
     def _prepare_plots(self, _: None) -> None:
@@ -95,8 +95,3 @@ class CostsPage(QScrollArea):
 
 def _prepare(plot: Plot) -> None:
     plot.prepare(theme())
-
-
-def _show(label: SelectableText, text: str) -> None:
-    label.setText(text)
-    label.setVisible(bool(text))

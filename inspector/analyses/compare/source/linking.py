@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from opscope.engine.model import Array, Op, Subgraph, TensorId
+from opscope.engine.model.graph import CONVERSION_OPS, RESHAPE_OPS
 from opscope.inspector.analyses.compare.recorded_runner import RecordedRunner
 from opscope.inspector.analyses.compare.structure import ops_behind
 from opscope.inspector.measures.codec import TensorCodec, holds_numbers
@@ -13,7 +14,7 @@ from .confirming import confirm_links
 from .files import SourceModel, SourceTensor
 from .links import Link
 from .names import SourceNames
-from .proposing import RESHAPES, propose_links
+from .proposing import propose_links
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Linking:
     def link_of_output(self, id: TensorId) -> Link | None:
         """An output may be a reshaped or dequantized copy of the tensor that has the link."""
         while id not in self.links and (op := self.graph.producers.get(id)):
-            if op.code not in ("DEQUANTIZE", "QUANTIZE", *RESHAPES):
+            if op.code not in CONVERSION_OPS | RESHAPE_OPS:
                 break
             id = op.present_inputs[0]
         return self.links.get(id)

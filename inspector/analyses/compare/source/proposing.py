@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 from opscope.engine.model import Array, Subgraph, TensorId
+from opscope.engine.model.graph import RESHAPE_OPS
 
 from .files import SourceTensor
 from .links import ROUNDING, Link
 from .names import SourceNames
 from .search import LinkProposal, TensorSearch, error_of, is_tied
 
-RESHAPES = ("EXPAND_DIMS", "RESHAPE", "SQUEEZE")
 _FAR = 0.05  # Quantization alone seldom gives a larger relative error.
 _CLEARLY_BETTER = 5
 
@@ -73,7 +73,9 @@ def _at_outputs(
 
 def _before_copies(graph: Subgraph, id: TensorId, known: Container[TensorId]) -> TensorId:
     """The tensor that this one is a reshaped copy of, so that a row names the op that computes."""
-    while (op := graph.producers.get(id)) and op.code in RESHAPES and op.present_inputs[0] in known:
+    while (
+        (op := graph.producers.get(id)) and op.code in RESHAPE_OPS and op.present_inputs[0] in known
+    ):
         id = op.present_inputs[0]
     return id
 

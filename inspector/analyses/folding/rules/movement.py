@@ -1,15 +1,14 @@
 """Ops that move nothing, and pairs that one op can replace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from opscope.engine.model import Op, TensorId
+from opscope.engine.model.graph import RESHAPE_OPS
 from opscope.inspector.analyses.folding.context import Context
 from opscope.inspector.analyses.folding.fold import Declined, Fold, Rule
 
 from .passing import as_no_op, encoded_alike, reshape_target, shaping_op
-
-_RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 
 
 def _integers(op: Op, position: int, context: Context) -> list[int] | None:
@@ -111,7 +110,7 @@ def drop_identity(op: Op, context: Context) -> Fold | Declined | None:
     return as_no_op(op, op.present_inputs[0], context, f"{op.name} changes nothing", reason)
 
 
-def _bypassable_producer(op: Op, codes: tuple[str, ...], context: Context) -> Op | None:
+def _bypassable_producer(op: Op, codes: Container[str], context: Context) -> Op | None:
     """The op that feeds this one, if both are of these kinds and it can be bypassed."""
     if op.code not in codes or not _has_one_result(op):
         return None
@@ -124,7 +123,7 @@ def _bypassable_producer(op: Op, codes: tuple[str, ...], context: Context) -> Op
 
 
 def join_reshapes(op: Op, context: Context) -> Fold | Declined | None:
-    if not (inner := _bypassable_producer(op, _RESHAPES, context)):
+    if not (inner := _bypassable_producer(op, RESHAPE_OPS, context)):
         return None
     source, result, pair = inner.present_inputs[0], op.outputs[0], f"{inner.name} and {op.name}"
     if _same_layout(source, result, context):
