@@ -14,7 +14,7 @@ from opscope.engine.model import Array
 from .arrays import StoredArray, as_text
 from .literals import labels_in, read_literal
 from .roles import is_class_vector
-from .tables import LABEL_HEADINGS, class_number, normalized_heading, read_lines, read_rows
+from .tables import LABEL_HEADINGS, class_number, content_lines, normalized_heading, read_rows
 
 _INDEXED = re.compile(r'"?(\d{1,6})"?(?:\s*[,;:|\t]\s*|[.)]?\s+)(\S.*)')
 _HEADINGS = LABEL_HEADINGS | {"name", "names", "class names"}
@@ -37,8 +37,8 @@ def read_labels(path: str | os.PathLike[str]) -> tuple[str, ...]:
         return tuple(as_text(StoredArray(path).read()))
     if (literal := read_literal(path)) is not None:
         return labels_in(literal, path)
-    lines = [line.strip().rstrip(",;\t ") for line in read_lines(path)]
-    lines = [line for line in lines if line and not line.startswith(("# ", "sep="))]
+    lines = [line.strip().rstrip(",;\t ") for line in content_lines(path)]
+    lines = list(filter(None, lines))
     is_table = path.suffix.lower() in (".csv", ".tsv")
     if indexed := (_by_headings(path) if is_table else None) or _indexed(lines):
         return tuple(indexed.get(index, "") for index in range(max(indexed) + 1))

@@ -9,7 +9,7 @@ from typing import Any
 
 from opscope.engine.errors import InputError
 
-from .tables import class_number, read_lines
+from .tables import class_number, content_lines
 
 # Comments and an assignment may come first, as in a .py file.
 _START = re.compile(r"(?:\s*(?:#|//).*\n)*\s*(?:\w+\s*=\s*)?(?=[\[{])")
@@ -18,7 +18,7 @@ _WRAPPERS = ("id2label", "label2id", "labels", "names", "classes", "class_names"
 
 def read_literal(path: Path) -> list[Any] | dict[Any, Any] | None:
     """The list or the dict that a file holds. None for other text."""
-    text = "\n".join(read_lines(path))
+    text = "\n".join(content_lines(path))
     if start := _START.match(text):
         text = text[start.end() :].strip()
         for parse in (json.loads, ast.literal_eval):

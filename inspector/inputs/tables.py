@@ -20,7 +20,8 @@ LABEL_HEADINGS = frozenset({
     "label", "labels", "class", "classes", "class id", "class index", "class name", "category",
     "target", "truth", "ground truth",
 })  # fmt: skip
-_INDEX_HEADINGS = frozenset({"", "index", "idx", "id", "row", "sample", "unnamed: 0"})
+_INDEX_HEADINGS = frozenset({"index", "idx", "id"})
+_FIRST_INDEX_HEADINGS = _INDEX_HEADINGS | {"", "row", "sample", "unnamed: 0"}
 _TIME_HEADING = re.compile(r"(time|timestamp|t)\b")
 _COLUMN_SURVEY = 200  # rows that decide which columns hold numbers
 
@@ -55,13 +56,15 @@ def read_lines(path: Path) -> list[str]:
         return path.read_text("utf-8-sig").split("\n")
 
 
+def content_lines(path: Path) -> list[str]:
+    """Comments, Excel's hint of the separator and Markdown's fences become empty lines."""
+    marks = ("# ", "sep=", "```")
+    return ["" if line.lstrip().startswith(marks) else line for line in read_lines(path)]
+
+
 def read_rows(path: Path) -> list[TextRow]:
     """The rows that hold something, without comments and trailing empty cells."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(read_lines(path), 1)
-        if line.strip() and not line.startswith(("# ", "sep="))
-    ]
+    lines = [(number, line) for number, line in enumerate(content_lines(path), 1) if line.strip()]
     last = [line for _, line in lines[-_COLUMN_SURVEY:]]
     separator = next((s for s in "\t;|," if 2 * sum(s in line for line in last) > len(last)), None)
     if separator is None:  # one column, which may hold spaces unless it is a run of numbers
@@ -69,10 +72,16 @@ def read_rows(path: Path) -> list[TextRow]:
         separator = " " if spaced and "," not in "".join(last[-2:]) else ","
     rows = []
     for number, line in lines:
+        # The reader takes the second line only if the first ends inside a quoted cell.
+        reader = csv.reader([line.strip(" "), ""], delimiter=separator, skipinitialspace=True)
         try:
-            cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
+            cells = next(reader)
         except csv.Error as error:
             raise InputError(f"Cannot read line {number} of {path.name}: {error}.") from error
+        if reader.line_num > 1:
+            raise InputError(
+                f"Line {number} of {path.name} ends inside a quote; keep each row on one line."
+            )
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
@@ -96,7 +105,7 @@ def _as_python(cell: str) -> str:
 class NumberTable:
     """The numbers of a table, apart from its header and its columns of labels, indices or times.
 
-    `size` is how many values the reader wants, which settles whether a first column is data.
+    `size` is how many values the reader wants, which settles whether a column of indices is data.
     """
 
     def __init__(self, path: Path, size: int) -> None:
@@ -120,8 +129,9 @@ class NumberTable:
         headings = self._headings(rows[:start])
         self._label_column = self._find_labels(headings)
         self.columns = [column for column in self.columns if column != self._label_column]
-        if len(self.columns) > 1 and self._first_column_counts_rows(headings, size):
-            del self.columns[0]
+        counters = [column for column in self.columns if self._counts_rows(column, headings, size)]
+        if counters:
+            self.columns.remove(counters[0])
         surveyed = (row.cells[column] for row in survey for column in self.columns)
         self._has_points = any("." in cell and _is_number(cell) for cell in surveyed)
 
@@ -181,16 +191,17 @@ class NumberTable:
                 return named[0]
         return None if self._width - 1 in self.columns else self._width - 1
 
-    def _first_column_counts_rows(self, headings: list[str], size: int) -> bool:
-        first, count = self.columns[0], len(self.columns)
-        heading = headings[first] if headings else None
-        if heading in _INDEX_HEADINGS:
-            return count != size
+    def _counts_rows(self, column: int, headings: list[str], size: int) -> bool:
+        """Whether it holds indices or times. Only the first column may do so without a heading."""
+        is_first, count = column == self.columns[0], len(self.columns)
+        heading = headings[column] if headings else None
+        if heading in (_FIRST_INDEX_HEADINGS if is_first else _INDEX_HEADINGS):
+            return count not in (1, size)
         if size % count == 0 or size % (count - 1):
             return False
         if heading and _TIME_HEADING.match(heading):
             return True
-        found = [row.cell(first) for row in self.rows]
+        found = [row.cell(column) for row in self.rows] if is_first else []
         return len(found) > 1 and any(
             found == [str(number) for number in range(base, base + len(found))] for base in (0, 1)
         )

@@ -7,15 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from opscope.engine.errors import InputError
 from opscope.engine.remedy import Message
-from opscope.inspector.text.remedies import (
-    CHOOSE_LABELS,
-)
+from opscope.inspector.text.remedies import CHOOSE_LABELS
 
 from .arrays import StoredArray, classes_in, open_archive
 from .labels import aligned
 from .literals import read_literal
 from .readers.archives import label_keys
 from .tables import LABEL_HEADINGS, TextRow, class_number, folded, normalized_heading, read_rows
+
+_WRITTEN_AS_FLOAT = re.compile(r"\d{1,6}\.\d+([eE]\+?0?\d)?|\d[eE]\+0?\d")
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _truth_rows(path: Path) -> list[TextRow]:
 
 def _plain(cell: str) -> str:
     """A whole number without the point or the exponent that np.savetxt gives it."""
-    if re.fullmatch(r"\d{1,6}\.\d+(?:[eE]\+?0?\d)?", cell) and float(cell).is_integer():
+    if _WRITTEN_AS_FLOAT.fullmatch(cell) and float(cell).is_integer():
         return str(int(float(cell)))
     return cell
 

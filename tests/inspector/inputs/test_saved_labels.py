@@ -103,3 +103,38 @@ def test_truth_that_is_no_number_or_no_text_is_refused(tmp_path, truth, reason):
     np.save(tmp_path / "y.npy", truth)
     with pytest.raises(InputError, match=reason):
         InputChoice(data=tmp_path / "x.npy", truth=tmp_path / "y.npy").open(MODEL)
+
+
+def test_truth_with_an_exponent_and_no_point(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    np.savetxt(tmp_path / "y.txt", [2, 2, 1, 2], fmt="%.0E")
+    dataset = InputChoice(data=tmp_path / "x.npy", truth=tmp_path / "y.txt").open(MODEL)
+    assert list(dataset.labels) == [2, 2, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("l.txt", "cat\ndog"), ("l.json", '["cat", "dog"]'), ("l.csv", "name,id\ndog,1\ncat,0")],
+)
+def test_labels_copied_with_their_markdown_fence(tmp_path, name, text):
+    (path := tmp_path / name).write_text(f"```text\n{text}\n```\n")
+    assert read_labels(path) == ("cat", "dog")
+
+
+def test_a_cell_that_spans_lines_is_refused_by_its_line(tmp_path):
+    (path := tmp_path / "l.csv").write_text('id,name\n0,cat\n1,"hot\ndog"\n2,"12"" pizza"\n')
+    with pytest.raises(InputError, match=r"Line 3 of l\.csv .* quote"):
+        read_labels(path)
+
+
+@pytest.mark.parametrize("heading", ["ID", "Time (s)"])
+@pytest.mark.parametrize("position", range(4))
+def test_a_column_of_ids_or_times_is_no_data_wherever_it_stands(tmp_path, heading, position):
+    extra = [heading, 71, 72, 73, 74]
+    rows = [["a", "b", "c"], *X.tolist()]
+    lines = (
+        [*row[:position], cell, *row[position:]] for row, cell in zip(rows, extra, strict=True)
+    )
+    (path := tmp_path / "x.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+    dataset = InputChoice(data=path).open(MODEL)
+    assert [dataset.sample(at).values[0][0].tolist() for at in range(len(dataset))] == X.tolist()
