@@ -155,7 +155,7 @@ class Diagram:
                 continue
             source = self._sources.get(tensor)
             if source is None:
-                label = operand_name(node.op, position) if node.op else "value"
+                label = operand_name(node.op.code, position) if node.op else "value"
                 node.rows.append(NodeLine(label, tensor, self._decoded.get(tensor, ())))
             elif tensor not in linked:
                 linked.add(tensor)

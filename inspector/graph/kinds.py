@@ -1,6 +1,7 @@
 """Families of ops, and what their operands are called."""
 
 from enum import StrEnum
+from functools import lru_cache
 
 from opscope.engine.model import Op
 from opscope.engine.model.layers import LAYERS
@@ -73,9 +74,10 @@ def kind_of(op: Op) -> OpKind:
     return _KINDS.get(op.code.removeprefix("STABLEHLO_"), OpKind.ARITHMETIC)
 
 
-def operand_name(op: Op, position: int) -> str:
-    if (layout := LAYERS.get(op.code)) and layout.bias and position <= layout.bias:
+@lru_cache(maxsize=1024)
+def operand_name(code: str, position: int) -> str:
+    if (layout := LAYERS.get(code)) and layout.bias and position <= layout.bias:
         role = layout.roles.get(position, "shape")  # a transposed layer begins with a shape
-        return "filter" if role == "weights" and "CONV" in op.code else role
-    names = _OPERAND_NAMES.get(op.code, ())
+        return "filter" if role == "weights" and "CONV" in code else role
+    names = _OPERAND_NAMES.get(code, ())
     return names[position] if position < len(names) else f"input {position}"

@@ -31,7 +31,7 @@ def operand(role: str, tensor: Tensor, shapes: Mapping[TensorId, Shape]) -> Oper
 def operands(model: Model, op: Op, shapes: Mapping[TensorId, Shape]) -> Iterator[OperandDetails]:
     for at, id in enumerate(op.inputs):
         if id:
-            role = "input" if len(op.inputs) == 1 else operand_name(op, at)
+            role = "input" if len(op.inputs) == 1 else operand_name(op.code, at)
             yield operand(role, model.tensor(id), shapes)
     for at, id in enumerate(op.outputs):
         yield operand(
