@@ -29,6 +29,11 @@ def _largest(title: str, help: str, *, cumulative: bool) -> Column:
     return number_column(title, value, lambda pair: pair[1], help)
 
 
+def _cause(row: ComparedTensor) -> str | None:
+    follower = row.range_follower
+    return f"{row.cause} in op {follower.op.id.number}" if follower else row.cause
+
+
 def _differing(row: ComparedTensor) -> tuple[float, str] | None:
     if not (row.differences and row.is_checked):
         return None
@@ -53,7 +58,7 @@ _CUMULATIVE = number_column(
 )  # fmt: skip
 _OF_MODELS = (
     *_OP,
-    Column("Cause", lambda row: row.cause, help="The main part of the noise charged to it."),
+    Column("Cause", _cause, help="The main part of the noise charged to it."),
     _LOCAL,
     _CUMULATIVE,
     _share("clipping", "The share of the local noise from values outside the output's range."),

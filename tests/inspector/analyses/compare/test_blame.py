@@ -100,6 +100,8 @@ def test_a_pool_ranks_below_the_op_that_set_a_healthy_range(weight):
     headline, level = wording.headline(comparison)
     assert level == "good"
     assert headline.endswith("from rounding in op 1 (AVERAGE_POOL_2D), which inherits its range.")
+    cells = {column.title: column.cell(setter) for column in table_columns(comparison)}
+    assert cells["Cause"] == "rounding in op 1"
     assert "passes the range on to op 1" in wording.diagnosis(setter)
 
 
