@@ -99,12 +99,13 @@ class FileActions:
             self.outcome, self._quantized = outcome, calibration
             if outcome.overrides or outcome.notes:
                 self._session.tab_wanted.emit("Notes")
-            words, check = str(outcome), outcome.check
+            words, role, check = str(outcome), "good", outcome.check
             if check and check.is_good:
                 words += f" {check.verdict}"
             elif check:
+                words, role = f"{words} It has not passed the check against float.", "warning"
                 self._banner.post(check.verdict)
-            self._say_written(calibration, words)
+            self._say_written(calibration, words, role)
 
         work = partial(quantize, calibration, path, runtime=runtime)
         self._jobs.start("Quantizing", lambda progress: work(progress=progress), done)
@@ -122,12 +123,12 @@ class FileActions:
 
         self._jobs.start("Saving", lambda _: format.write(calibration, path), done)
 
-    def _say_written(self, calibration: Calibration, words: str) -> None:
+    def _say_written(self, calibration: Calibration, words: str, role: str = "good") -> None:
         self._session.changed.emit()
         if change := self._session.change_since(calibration):
             self._jobs.say(f"{words} Its ranges are out of date: {change}.", "warning")
         else:
-            self._jobs.say(words, "good")
+            self._jobs.say(words, role)
 
     def _ask(self, title: str, kind: str, ending: str, then: Callable[[Path], None]) -> None:
         if not (calibration := self._session.calibration):

@@ -64,6 +64,12 @@ def badly_quantized(desk, few, tmp_path):
     return panel
 
 
+def test_a_bad_quantization_is_not_reported_in_green(badly_quantized):
+    line = badly_quantized.session.jobs.label
+    assert line.text().startswith("Wrote bad.tflite")
+    assert line.property("role") == "warning"
+
+
 def test_a_repair_ends_the_warning_about_a_bad_quantization(desk, badly_quantized):
     desk.click_button(desk.window, "Repair the whole model")
     assert badly_quantized.repair.result.goal_met
