@@ -39,13 +39,12 @@ def test_stepping(desk):
     take(desk, "stepping")
 
 
-def test_tutorial(desk, monkeypatch):
-    monkeypatch.chdir(desk.folder)
+def test_tutorial(desk):
     desk.click(desk.window.welcome.demos["repair"])
     desk.keys("F7")
     take(desk, "calibration")
     desk.keys("F8")
-    desk.answer_file_dialog("plain.tflite")
+    desk.answer_file_dialog(desk.folder / "plain.tflite")
     desk.click_button(desk.workspace("ranges"), "Open it")
     desk.workspace("samples")
     take(desk, "samples")
