@@ -46,6 +46,7 @@ class OpReader:
         self._subgraph_count = root.SubgraphsLength()
         tables = content.tables(root.OperatorCodes, root.OperatorCodesLength())
         self._opcodes = [_read_opcode(table, content) for table in tables]
+        self._seen_options: dict[str, tuple[Options, str | None]] = {}
 
     def read(self, table: Any, id: OpId, tensors: Sequence[TensorId]) -> Op:
         opcode = self._opcode(table.OpcodeIndex())
@@ -99,9 +100,16 @@ class OpReader:
                 return None, zero_options(code), f"member {name or number} of {union}"
             if name and name == TABLE_OF_OP.get(code):  # LiteRT skips another op's table
                 accessor = table_at(getattr(schema, name), self._content.data, stored.Pos)
-                options = unpack_options(accessor)
-                found = name, options, later_field(accessor) or unknown_choice(options)
+                options, unknown = self._shared(name, unpack_options(accessor))
+                found = name, options, later_field(accessor) or unknown
         return found
+
+    def _shared(self, table: str, options: Options) -> tuple[Options, str | None]:
+        """Ops with equal options share one mapping, whose choices are checked once."""
+        key = repr([table, *options.values()])  # As text, -0.0 differs from 0.0.
+        if key not in self._seen_options:
+            self._seen_options[key] = options, unknown_choice(options)
+        return self._seen_options[key]
 
     def _custom_options(self, table: Any) -> bytes:
         if table.CustomOptionsLength():

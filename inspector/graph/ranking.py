@@ -14,27 +14,28 @@ _LONGEST_SPAN = 100
 _MOST_BENDS = 25_000  # the layout's cost grows with the ranks that edges pass through
 
 
-def rank_nodes(count: int, links: Iterable[NodeLink | tuple[int, int]]) -> list[int]:
+def rank_nodes(count: int, links: Iterable[tuple[int, int]]) -> list[int]:
     """A row for each node, such that every link points down and few are long."""
     readers: list[list[int]] = [[] for _ in range(count)]
     fan_in = [0] * count
-    for source, reader, *_ in links:
+    for source, reader in links:
         readers[source].append(reader)
         fan_in[reader] += 1
     ranks = [0] * count
     for node in range(count):
         for reader in readers[node]:
-            ranks[reader] = max(ranks[reader], ranks[node] + 1)
+            if ranks[reader] <= ranks[node]:
+                ranks[reader] = ranks[node] + 1
     for node in reversed(range(count)):
         if readers[node] and fan_in[node] <= len(readers[node]):
-            ranks[node] = min(ranks[reader] for reader in readers[node]) - 1
+            ranks[node] = min(map(ranks.__getitem__, readers[node])) - 1
     return ranks
 
 
 def drawable_links(count: int, links: list[NodeLink], crowded: Set[TensorId]) -> list[NodeLink]:
     """A crowded tensor is drawn only to the readers right below it."""
     forward = [link for link in links if link.source < link.reader]
-    ranks = rank_nodes(count, forward)
+    ranks = rank_nodes(count, (link[:2] for link in forward))
     spans = [ranks[link.reader] - ranks[link.source] for link in forward]
     ordered = np.sort(spans)
     too_long = ordered[np.cumsum(ordered - 1) > _MOST_BENDS]
