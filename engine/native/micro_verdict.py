@@ -20,7 +20,7 @@ from .advice import QUANTIZE, with_advice
 from .kernels import resource_reason
 from .micro import MICRO, lacks_kernel, logged_cause
 from .process import Reply, ToolError
-from .trials import alone, describe_types, file_content, filled_inputs, may_loop
+from .trials import alone, describe_types, file_content, made_up_inputs, may_loop
 
 _LARGEST_ARENA = 2**30
 _ARENA_LINE = re.compile(r"Arena allocation (?:head|tail) (\d+) bytes")
@@ -119,10 +119,9 @@ def refused_ops(
 def _try(
     model: Model, is_invoked: bool, progress: Callable[[int, int], None], limits: Limits
 ) -> tuple[ArenaUse | None, ToolError | None]:
-    """A kernel may fail on one made-up value, such as a divisor of 0, so two are tried."""
     graph, errors = next(iter(model.subgraphs.values())), []
-    for steps in (1, 0):
-        calls = [filled_inputs(graph, steps)] if is_invoked else []
+    for inputs in made_up_inputs(graph):
+        calls = [inputs] if is_invoked else []
         try:
             return arena_use(run_in_micro(model, calls, progress, limits).log), None
         except ToolError as error:

@@ -1,11 +1,11 @@
 """Files and inputs on which to try a runtime: a whole model, or a part of it as declared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from opscope.engine.format.writer import serialize_model
-from opscope.engine.model import Array, Model, Op, Subgraph
+from opscope.engine.model import Array, Model, Op, Subgraph, Tensor
 from opscope.engine.rewrite.excerpt import cut_out
 from opscope.engine.rewrite.use_index import parameters_of
 
@@ -29,17 +29,28 @@ def alone(model: Model, ops: Sequence[Op]) -> Model:
     return cut_out(model, ops, tensors, inputs, ops[-1].outputs)
 
 
-def filled_inputs(graph: Subgraph, steps: int) -> list[Array]:
-    """Inputs whose every element is `steps` above zero. One that holds no numbers is empty."""
-    values = []
-    for tensor in (graph.tensors[id] for id in graph.inputs):
-        if tensor.type.dtype.kind not in "fiub" or tensor.type.bits < 8 or tensor.invalid_reason:
-            values.append(np.empty(0, np.int8))
-            continue
-        value = steps
-        if tensor.is_quantized and tensor.quantization:
-            value = int(np.clip(tensor.quantization.zero_point + steps, *tensor.type.bounds))
-        values.append(np.full(tensor.shape, value, tensor.type.dtype))
+def made_up_inputs(graph: Subgraph) -> Iterator[list[Array]]:
+    """Several sets, since a kernel may fail on one: a divisor of 0, an index of 1, equal scores."""
+    tensors = [graph.tensors[id] for id in graph.inputs]
+    for steps in (1, 0):
+        yield [_filled(tensor, steps) for tensor in tensors]
+    yield [_peaked(tensor) for tensor in tensors]
+
+
+def _filled(tensor: Tensor, steps: int) -> Array:
+    """Every element is `steps` above zero. A tensor that holds no numbers is empty."""
+    if tensor.type.dtype.kind not in "fiub" or tensor.type.bits < 8 or tensor.invalid_reason:
+        return np.empty(0, np.int8)
+    if tensor.is_quantized and tensor.quantization:
+        steps = int(np.clip(tensor.quantization.zero_point + steps, *tensor.type.bounds))
+    return np.full(tensor.shape, steps, tensor.type.dtype)
+
+
+def _peaked(tensor: Tensor) -> Array:
+    """If it is quantized, the first of each row is the highest value and the rest the lowest."""
+    values = _filled(tensor, 1)
+    if tensor.is_quantized and values.size > 1:
+        values[..., 1:], values[..., :1] = tensor.type.bounds
     return values
 
 

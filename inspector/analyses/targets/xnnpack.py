@@ -12,7 +12,7 @@ from opscope.engine.native.advice import FIX_SHAPES, with_advice
 from opscope.engine.native.kernels import BUILTIN_OPS, CUSTOM_OPS
 from opscope.engine.native.mediapipe import TRANSPOSED_CONVOLUTION
 from opscope.engine.native.process import LITERT, ToolError
-from opscope.engine.native.trials import describe_types, file_content, filled_inputs, may_loop
+from opscope.engine.native.trials import describe_types, file_content, made_up_inputs, may_loop
 from opscope.engine.remedy import Message
 from opscope.engine.rewrite.excerpt import cut_out
 from opscope.inspector.running.progress import Progress
@@ -48,8 +48,8 @@ def check_xnnpack(model: Model, progress: Progress, limits: Limits) -> TargetRep
     if may_loop(model):
         return replace(report, notes=(*notes, "It has a loop, so it was loaded but not run."))
     errors = []
-    for steps in (1, 0):  # A kernel may fail on one made-up value, such as an index of 1.
-        arguments = content, filled_inputs(first, steps), _TIMED_SECONDS
+    for inputs in made_up_inputs(first):
+        arguments = content, inputs, _TIMED_SECONDS
         try:
             seconds, _ = LITERT.call(
                 "time_model", *arguments, progress=progress, seconds=limits.native_seconds

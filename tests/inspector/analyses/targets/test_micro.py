@@ -131,3 +131,13 @@ def test_the_c_array_compiles_to_the_aligned_bytes_of_the_model(tmp_path):
     )
     subprocess.run(["cc", "-Wall", "-Werror", "main.c", "-o", "main"], cwd=tmp_path, check=True)
     assert subprocess.check_output([tmp_path / "main"]) == serialize_model(model)
+
+
+def test_a_softmax_of_many_classes_is_not_refused_for_made_up_scores():
+    """TFLite Micro aborts when over 512 scores are equal, which no trained model gives."""
+    builder = ModelBuilder()
+    logits = builder.input("logits", "int8", [1, 1001], Quantization(0.0625, -53))
+    scores = builder.tensor("scores", "int8", [1, 1001], Quantization(1 / 256, -128))
+    builder.op("SOFTMAX", [logits], [scores])
+    builder.output(scores)
+    assert check(builder.build()).runs
