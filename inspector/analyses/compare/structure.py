@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 
 from opscope.engine.errors import ModelError
+from opscope.engine.execution.control_flow import LOOP_OPS
 from opscope.engine.model import Array, Model, Op, Shape, Subgraph, TensorId
 from opscope.inspector.measures.codec import holds_reals
 
@@ -48,7 +49,7 @@ class Structure:
 
     def passed_constants(self, op: Op) -> set[int]:
         """Where a loop hands constants round unchanged. Another file may keep them in its body."""
-        if op.code != "WHILE":
+        if op.code not in LOOP_OPS:
             return set()
         body = self.model.subgraphs.get(op.options["body_subgraph_index"])
         rounds = zip(op.inputs, body.inputs, body.outputs, strict=False) if body else ()

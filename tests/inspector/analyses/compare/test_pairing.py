@@ -217,7 +217,7 @@ def test_the_output_of_litert_quantizer(recipe, tmp_path):
     assert comparison.suspects[0].shares["weights"] > 0.1
 
 
-def biased_loop(is_passed_round):
+def biased_loop(is_passed_round, code):
     """The converter passes the bias round the loop in an fp16 model, and not in a float one."""
     net = Net()
     condition, body = net.subgraph("condition"), net.subgraph("body")
@@ -232,13 +232,15 @@ def biased_loop(is_passed_round):
     inputs = [net.constant("", "int32", 0), *(net.floats(BIAS) for _ in passed), net.x]
     outputs = [net.tensor("", *entry) for entry in carried]
     options = {"cond_subgraph_index": condition.index, "body_subgraph_index": body.index}
-    net.op("WHILE", inputs, outputs, options)
+    net.op(code, inputs, outputs, options)
     return net.ending(outputs[-1])
 
 
+@pytest.mark.parametrize("code", ["WHILE", "STABLEHLO_WHILE"])
 @pytest.mark.parametrize("is_passed_round", [False, True])
-def test_loops_pair_wherever_their_constants_are_kept(is_passed_round):
-    comparison = compare_models(biased_loop(is_passed_round), biased_loop(not is_passed_round))
+def test_loops_pair_wherever_their_constants_are_kept(is_passed_round, code):
+    models = biased_loop(is_passed_round, code), biased_loop(not is_passed_round, code)
+    comparison = compare_models(*models)
     assert not comparison.setup.unpaired and not comparison.suspects
     assert [row.name for row in comparison.rows if row.is_checked] == ["LESS", "ADD", "ADD", "TANH"]
 
