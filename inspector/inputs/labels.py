@@ -14,7 +14,14 @@ from opscope.engine.model import Array
 from .arrays import StoredArray, as_text
 from .literals import labels_in, read_literal
 from .roles import is_class_vector
-from .tables import LABEL_HEADINGS, class_number, content_lines, normalized_heading, read_rows
+from .tables import (
+    INDEX_HEADINGS,
+    LABEL_HEADINGS,
+    class_number,
+    content_lines,
+    normalized_heading,
+    read_rows,
+)
 
 _INDEXED = re.compile(r'"?(\d{1,6})"?(?:\s*[,;:|\t]\s*|[.)]?\s+)(\S.*)')
 _HEADINGS = LABEL_HEADINGS | {"name", "names", "class names"}
@@ -58,6 +65,9 @@ def _by_headings(path: Path) -> dict[int, str] | None:
     rows = [row.cells for row in read_rows(path)]
     for at, header in enumerate(rows[:_MOST_HEADER_LINES]):
         headings, body = list(map(normalized_heading, header)), rows[at + 1 :]
+        has_only_indices = body and all(len(row) == 1 and row[0].isdigit() for row in body)
+        if has_only_indices and headings[0] in INDEX_HEADINGS:
+            raise InputError(f"{path.name} has the indices of classes, but no names.")
         names = next((name for name in _NAME_HEADINGS if name in headings), None)
         numbers = next((n for n in _NUMBER_HEADINGS if n in headings and n != names), None)
         if names is None or numbers is None or any(len(row) > len(header) for row in body):

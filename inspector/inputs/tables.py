@@ -20,9 +20,11 @@ LABEL_HEADINGS = frozenset({
     "label", "labels", "class", "classes", "class id", "class index", "class name", "category",
     "target", "truth", "ground truth",
 })  # fmt: skip
-_INDEX_HEADINGS = frozenset({"index", "idx", "id"})
-_FIRST_INDEX_HEADINGS = _INDEX_HEADINGS | {"", "row", "sample", "unnamed: 0"}
+INDEX_HEADINGS = frozenset({"index", "idx", "id"})
+_FIRST_INDEX_HEADINGS = INDEX_HEADINGS | {"", "row", "sample", "unnamed: 0"}
 _TIME_HEADING = re.compile(r"(time|timestamp|t)\b")
+_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
+_AVERAGES = frozenset({"average", "mean"})  # These are also common names of classes.
 _COLUMN_SURVEY = 200  # rows that decide which columns hold numbers
 
 
@@ -129,6 +131,8 @@ class NumberTable:
         headings = self._headings(rows[:start])
         self._label_column = self._find_labels(headings)
         self.columns = [column for column in self.columns if column != self._label_column]
+        while len(self.rows) > 1 and self._ends_with_totals():
+            self.rows.pop()
         counters = [column for column in self.columns if self._counts_rows(column, headings, size)]
         if counters:
             self.columns.remove(counters[0])
@@ -191,11 +195,19 @@ class NumberTable:
                 return named[0]
         return None if self._width - 1 in self.columns else self._width - 1
 
+    def _ends_with_totals(self) -> bool:
+        """Whether the last row has a word such as `Total`, which is no value of its column."""
+        for column, cell in enumerate(self.rows[-1].cells):
+            words = _TOTALS if column == self._label_column else _TOTALS | _AVERAGES
+            if normalized_heading(cell.rstrip(":")) in words:
+                return all(row.cell(column) != cell for row in self.rows[:-1])
+        return False
+
     def _counts_rows(self, column: int, headings: list[str], size: int) -> bool:
         """Whether it holds indices or times. Only the first column may do so without a heading."""
         is_first, count = column == self.columns[0], len(self.columns)
         heading = headings[column] if headings else None
-        if heading in (_FIRST_INDEX_HEADINGS if is_first else _INDEX_HEADINGS):
+        if heading in (_FIRST_INDEX_HEADINGS if is_first else INDEX_HEADINGS):
             return count not in (1, size)
         if size % count == 0 or size % (count - 1):
             return False

@@ -138,3 +138,33 @@ def test_a_column_of_ids_or_times_is_no_data_wherever_it_stands(tmp_path, headin
     (path := tmp_path / "x.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
     dataset = InputChoice(data=path).open(MODEL)
     assert [dataset.sample(at).values[0][0].tolist() for at in range(len(dataset))] == X.tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "foot"),
+    [
+        ("id", "Total,18,22,26,"),
+        ("id", "GRAND TOTAL:,18,22,26,5\nAverage,4.5,5.5,6.5,1.25"),
+        ("id", ",18,22,26,Sum"),
+        ("", "mean,4.5,5.5,6.5,1.25"),
+    ],
+)
+def test_totals_under_a_table_are_no_samples(tmp_path, first, foot):
+    rows = [",".join(map(str, [at, *row, Y[at]])) for at, row in enumerate(X.tolist())]
+    (path := tmp_path / "x.csv").write_text("\n".join([f"{first},a,b,c,label", *rows, foot]))
+    dataset = InputChoice(data=path).open(MODEL)
+    assert [dataset.sample(at).values[0][0].tolist() for at in range(len(dataset))] == X.tolist()
+    assert list(dataset.labels) == Y
+
+
+@pytest.mark.parametrize("classes", [("good", "poor", "average"), ("sum", "product", "sum")])
+def test_a_class_that_is_named_like_a_total_is_kept(tmp_path, classes):
+    (path := tmp_path / "x.csv").write_text("\n".join(f"1,2,3,{name}" for name in classes))
+    assert len(InputChoice(data=path).open(MODEL)) == 3
+
+
+@pytest.mark.parametrize("text", ["index,name\n0,\n1,\n", "Pets\nID;Label\n0;\n1;\n", "id\n0\n1\n"])
+def test_a_table_of_labels_without_names_is_refused(tmp_path, text):
+    (path := tmp_path / "l.csv").write_text(text)
+    with pytest.raises(InputError, match=r"l\.csv .* no names"):
+        read_labels(path)
