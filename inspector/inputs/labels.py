@@ -65,8 +65,8 @@ def _by_headings(path: Path) -> dict[int, str] | None:
     rows = [row.cells for row in read_rows(path)]
     for at, header in enumerate(rows[:_MOST_HEADER_LINES]):
         headings, body = list(map(normalized_heading, header)), rows[at + 1 :]
-        has_only_indices = body and all(len(row) == 1 and row[0].isdigit() for row in body)
-        if has_only_indices and headings[0] in INDEX_HEADINGS:
+        has_only_indices = all(len(row) == 1 and row[0].isdigit() for row in body)
+        if has_only_indices and (body or at == 0) and headings[0] in INDEX_HEADINGS:
             raise InputError(f"{path.name} has the indices of classes, but no names.")
         names = next((name for name in _NAME_HEADINGS if name in headings), None)
         numbers = next((n for n in _NUMBER_HEADINGS if n in headings and n != names), None)

@@ -30,9 +30,13 @@ def number_classes(given: Sequence[str], known: Sequence[str], count: int | None
 
     Names are looked up in `known`; failing that, a full set of them goes in sorted order.
     """
+    if count and not known and len(set(given) - {""}) > count:
+        given = _spelled_alike(given)
     names = sorted(set(given) - {""})
     lookup = _lookup(known)
     indices = {name: lookup[key] for name in names if (key := normalized_heading(name)) in lookup}
+    exact = set(names)  # Some models tell A from a.
+    indices |= {name: at for at, name in reversed(list(enumerate(known))) if name in exact}
     ordered = aligned(names, count) if count else tuple(names)
     is_full_set = len(ordered) == count if count else len(names) > 1
     class_names, notes = tuple(known), []
@@ -57,6 +61,14 @@ def number_classes(given: Sequence[str], known: Sequence[str], count: int | None
             )
         )
     return Truth([indices.get(name) for name in given], class_names, tuple(notes))
+
+
+def _spelled_alike(given: Sequence[str]) -> Sequence[str]:
+    """With one spelling for each class, unless the choice would change their sorted order."""
+    spelling = {normalized_heading(name): name for name in sorted(set(given))}
+    if sorted(spelling.values()) != [spelling[key] for key in sorted(spelling)]:
+        return given
+    return [spelling[normalized_heading(name)] for name in given]
 
 
 def _lookup(known: Sequence[str]) -> dict[str, int]:

@@ -8,6 +8,7 @@ import pytest
 from opscope.engine.errors import InputError
 from opscope.inspector.inputs import InputChoice
 from opscope.inspector.inputs.labels import read_labels
+from opscope.inspector.inputs.truth import number_classes
 from support.inputs import passing, save_text
 
 MODEL = passing(("float32", (1, 3)))
@@ -163,8 +164,23 @@ def test_a_class_that_is_named_like_a_total_is_kept(tmp_path, classes):
     assert len(InputChoice(data=path).open(MODEL)) == 3
 
 
-@pytest.mark.parametrize("text", ["index,name\n0,\n1,\n", "Pets\nID;Label\n0;\n1;\n", "id\n0\n1\n"])
+@pytest.mark.parametrize(
+    "text", ["index,name\n0,\n1,\n", "Pets\nID;Label\n0;\n1;\n", "id\n0\n1\n", "index,name"]
+)
 def test_a_table_of_labels_without_names_is_refused(tmp_path, text):
     (path := tmp_path / "l.csv").write_text(text)
     with pytest.raises(InputError, match=r"l\.csv .* no names"):
         read_labels(path)
+
+
+@pytest.mark.parametrize(
+    ("given", "known", "expected"),
+    [
+        ("owl Dog cat dog CAT", "", [2, 1, 0, 1, 0]),
+        ("a A b", "", [1, 0, 2]),
+        ("a A B", "b A a", [2, 1, 0]),
+        ("Owl cat Cat dog", "", [None] * 4),  # Owl may sort first or last.
+    ],
+)
+def test_letter_case_tells_classes_apart_only_if_the_model_does(given, known, expected):
+    assert number_classes(given.split(), known.split(), 3).labels == expected
