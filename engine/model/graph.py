@@ -49,7 +49,7 @@ class OpId:
         return f"{self.subgraph}:{self.index}" if self.subgraph else str(self.index)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Op:
     id: OpId
     code: str  # the schema's name, such as "CONV_2D", or "CUSTOM"
@@ -62,6 +62,15 @@ class Op:
     custom_options: bytes = field(default=b"", repr=False)
     intermediates: tuple[TensorId, ...] = ()
     invalid_reason: str | None = None  # why the op cannot run, as a clause
+    # As cached properties, these two would cost each op a dictionary larger than the op.
+    present_inputs: tuple[TensorId, ...] = field(init=False, repr=False)
+    called_subgraphs: tuple[int, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        named = [value for key, value in self.options.items() if key.endswith("subgraph_index")]
+        listed = [index for key in SUBGRAPH_LISTS for index in self.options.get(key) or ()]
+        object.__setattr__(self, "called_subgraphs", (*named, *listed))
+        object.__setattr__(self, "present_inputs", tuple(filter(None, self.inputs)))
 
     @property
     def name(self) -> str:
@@ -83,16 +92,6 @@ class Op:
     @property
     def activation(self) -> str:
         return str(self.options.get("fused_activation_function", "NONE"))
-
-    @cached_property
-    def present_inputs(self) -> tuple[TensorId, ...]:
-        return tuple(tensor for tensor in self.inputs if tensor is not None)
-
-    @cached_property
-    def called_subgraphs(self) -> tuple[int, ...]:
-        named = [value for key, value in self.options.items() if key.endswith("subgraph_index")]
-        listed = [index for key in SUBGRAPH_LISTS for index in self.options.get(key) or ()]
-        return (*named, *listed)
 
     def with_subgraphs(self, renumbering: Mapping[int, int]) -> "Op":
         """This op, calling the same subgraphs under new numbers."""
