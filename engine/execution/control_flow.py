@@ -7,14 +7,12 @@ from opscope.engine.kernels.fields import unimplemented_option
 from opscope.engine.kernels.kernel import Kernel, Plan, Results
 from opscope.engine.kernels.view import OpView
 from opscope.engine.model import Array, Op
+from opscope.engine.model.graph import LOOP_OPS
 
 from .resolvers import KernelTable
 from .state import CallSite, Frame, LoopMark, State
 
-LOOP_OPS = ("WHILE", "STABLEHLO_WHILE")
-CONTROL_FLOW_OPS = frozenset(
-    {*LOOP_OPS, "IF", "CALL_ONCE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE"}
-)
+CONTROL_FLOW_OPS = LOOP_OPS | {"IF", "CALL_ONCE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE"}
 
 
 @dataclass(slots=True)

@@ -16,12 +16,12 @@ from opscope.engine.kernels.kernel import run_plan
 from opscope.engine.kernels.view import Operand, OpView, UnknownValueError
 from opscope.engine.limits import DEFAULT_LIMITS
 from opscope.engine.model import Array, Op, OpId, Shape, TensorId
+from opscope.engine.model.graph import LOOP_OPS
 from opscope.engine.rewrite import ModelEditor
 from opscope.engine.rewrite.excerpt import cut_out
 from opscope.engine.rewrite.use_index import is_unknown
 
 from .backends import Backend, Runtime
-from .control_flow import LOOP_OPS
 from .resolvers import Unsupported
 
 Shapes: TypeAlias = tuple[Shape | None, ...]

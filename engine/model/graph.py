@@ -21,6 +21,7 @@ Options: TypeAlias = Mapping[str, Any]
 Entry: TypeAlias = str | int | None  # a signature's key or a subgraph's index; None is subgraph 0
 
 SUBGRAPH_LISTS = ("branch_subgraph_indices", "called_computations")
+LOOP_OPS = frozenset({"STABLEHLO_WHILE", "WHILE"})
 RESHAPE_OPS = frozenset({"EXPAND_DIMS", "RESHAPE", "SQUEEZE"})
 CONVERSION_OPS = frozenset({"DEQUANTIZE", "QUANTIZE"})
 RANDOM_OPS = frozenset({"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"})
@@ -276,6 +277,9 @@ class Model:
                 return self.subgraphs[candidate.subgraph]
         known = ", ".join(f"'{candidate.key}'" for candidate in self.signatures) or "none"
         raise InputError(f"{self.name} has no signature '{signature}'; it has {known}.")
+
+    def signature_keys(self, subgraph: int) -> list[str]:
+        return [signature.key for signature in self.signatures if signature.subgraph == subgraph]
 
     def dequantize(self, id: TensorId, stored: Array) -> Array:
         """The real values that a tensor's stored ones stand for."""

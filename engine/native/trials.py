@@ -6,6 +6,7 @@ import numpy as np
 
 from opscope.engine.format.writer import serialize_model
 from opscope.engine.model import Array, Model, Op, Subgraph, Tensor
+from opscope.engine.model.graph import LOOP_OPS
 from opscope.engine.rewrite.excerpt import cut_out
 from opscope.engine.rewrite.use_index import parameters_of
 
@@ -34,7 +35,8 @@ def made_up_inputs(graph: Subgraph) -> Iterator[list[Array]]:
     tensors = [graph.tensors[id] for id in graph.inputs]
     for steps in (1, 0):
         yield [_filled(tensor, steps) for tensor in tensors]
-    yield [_peaked(tensor) for tensor in tensors]
+    if any(tensor.is_quantized for tensor in tensors):  # Otherwise this would repeat the first.
+        yield [_peaked(tensor) for tensor in tensors]
 
 
 def _filled(tensor: Tensor, steps: int) -> Array:
@@ -56,7 +58,7 @@ def _peaked(tensor: Tensor) -> Array:
 
 def may_loop(model: Model) -> bool:
     """A loop may never end on inputs that are made up."""
-    return any(op.code.endswith("WHILE") for op in model.all_ops())
+    return any(op.code in LOOP_OPS for op in model.all_ops())
 
 
 def describe_types(model: Model, op: Op) -> str:

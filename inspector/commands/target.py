@@ -19,7 +19,6 @@ from opscope.inspector.analyses.targets import (
 )
 from opscope.inspector.analyses.targets.memory_plan import plan_memory
 from opscope.inspector.analyses.targets.records import target_record
-from opscope.inspector.analyses.targets.report import Placed
 
 from .console import print_json, print_table, progress_bar, say, say_all, tell, tell_notes
 from .exit_codes import DONE, TRIPPED
@@ -100,7 +99,7 @@ def _print(report: TargetReport, in_full: bool) -> None:
         say()
         columns = [c for c in wording.OP_COLUMNS if any(c.value(row) is not None for row in rows)]
         print_table(columns, rows)
-    if report.crossings and not report.placed(Placed.REFUSED):
+    if report.crossings and report.places_every_op:
         print_table(wording.CROSSING_COLUMNS, report.crossings, "Between the target and the CPU")
     if in_full and report.arena:
         blocks = sorted(report.arena.blocks, key=lambda block: (block.first, block.offset))

@@ -60,6 +60,12 @@ class Snapshot:
     error: OpError | None  # the op just past the frontier cannot run
 
     @property
+    def signature(self) -> str | None:
+        """The key of the signature that runs. The first subgraph needs none."""
+        keys = self.model.signature_keys(self.graph.index)
+        return keys[0] if keys and self.graph.index else None
+
+    @property
     def experiment(self) -> Experiment:
         return Experiment(self.model, self.dataset, self.graph.index, self.runtime, self.keep_state)
 

@@ -92,7 +92,7 @@ class ModuleTree:
         self.graph = graph = model.subgraphs[subgraph]
         stacks = module_stacks(model)
         self.stacks = {op: stacks[op.id] for op in graph.ops}
-        keys = [signature.key for signature in model.signatures if signature.subgraph == subgraph]
+        keys = model.signature_keys(subgraph)
         self.is_entry = bool(keys) or subgraph == 0
         # A called subgraph, such as a composite's, may lie wholly in one module.
         named = [] if self.is_entry else list(filter(None, self.stacks.values()))

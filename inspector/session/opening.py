@@ -67,7 +67,7 @@ def _open_demo(request: LaunchRequest) -> Debugger:
 
 def open_child(model: Model, parent: Snapshot, notes: list[str]) -> Debugger:
     """A debugger on the parent's signature, kernels and sample. What is lost goes into `notes`."""
-    keys = (s.key for s in parent.model.signatures if s.subgraph == parent.graph.index)
+    keys = parent.model.signature_keys(parent.graph.index)
     known = {signature.key for signature in model.signatures}
     signature = next((key for key in keys if key in known), None)
     child = Debugger(
@@ -100,10 +100,9 @@ def _with_pixel_span(choice: InputChoice, black: float, white: float) -> InputCh
 
 
 def settings_of(snapshot: Snapshot, known: Mapping[int, InputChoice]) -> ModelSettings:
-    signatures = snapshot.model.signatures if snapshot.graph.index else ()
     return ModelSettings(
         snapshot.choice,
-        next((s.key for s in signatures if s.subgraph == snapshot.graph.index), None),
+        snapshot.signature,
         tuple(point.spec for point in snapshot.breakpoints if point.spec),
         snapshot.keep_state,
         snapshot.sample_index,

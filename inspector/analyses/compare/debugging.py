@@ -32,8 +32,7 @@ def name_of(model: Model) -> str:
 def against_model(given: Path | Model, now: Snapshot, name: str, progress: Progress) -> Comparison:
     """Ops are numbered as in the open model, which may be the float or the quantized one."""
     other = given if isinstance(given, Model) else load_model(given, limits=now.runtime.limits)
-    keys = (s.key for s in now.model.signatures if s.subgraph == now.graph.index)
-    signature = next(keys, None) if now.graph.index else None
+    signature = now.signature
     entries = other.entry(signature).index, now.graph.index
     has_images = any(origin.pixels for origin in now.sample.origins)
     reads_anew = (

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 
 from opscope.engine.errors import ModelError
-from opscope.engine.execution.control_flow import LOOP_OPS
 from opscope.engine.model import Array, Model, Op, Shape, Subgraph, TensorId
+from opscope.engine.model.graph import LOOP_OPS
 from opscope.inspector.measures.codec import holds_reals
 
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE", "DENSIFY")

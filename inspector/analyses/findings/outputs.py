@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from opscope.engine.execution.trace import Event
 from opscope.engine.model import Array, Model, Tensor, TensorId
+from opscope.engine.rewrite.use_index import entry_points
 from opscope.inspector.checks.finding import Finding, at_tensor
 from opscope.inspector.debugger.run import Run
 
@@ -14,8 +15,7 @@ _ENOUGH_VALUES = 4  # two or three scores can tie by chance
 
 def outputs_of_constants(model: Model) -> Iterator[Finding]:
     """Only if no output depends on an input: one constant among others may hold anchors."""
-    entries = dict.fromkeys([0, *(signature.subgraph for signature in model.signatures)])
-    for graph in map(model.subgraphs.__getitem__, entries):
+    for graph in map(model.subgraphs.__getitem__, entry_points(model)):
         if graph.inputs and graph.outputs and graph.static_tensors.issuperset(graph.outputs):
             output = model.tensor(graph.outputs[0])
             problem = f"No input reaches {output.label}: it comes from constants alone."

@@ -55,7 +55,7 @@ class _Outcome(NamedTuple):
 class _ModelRunner:
     def __init__(self, experiment: Experiment, model: Model, labels: Sequence[str]) -> None:
         self._source, self._model = experiment.model, model
-        keys = [s.key for s in self._source.signatures if s.subgraph == experiment.subgraph]
+        keys = self._source.signature_keys(experiment.subgraph)
         namesake = next((s.subgraph for s in model.signatures if s.key in keys), 0)
         self.subgraph = experiment.subgraph if model is self._source else namesake
         self.outputs = model.subgraphs[self.subgraph].outputs

@@ -25,7 +25,7 @@ def placement(report: TargetReport) -> Annotation:
         Placed.CPU: Category("CPU", Tone.WARNING),
         Placed.REFUSED: Category("Refused", Tone.DANGER),
     }
-    is_shared = report.placed(Placed.CPU) and not report.placed(Placed.REFUSED)
+    is_shared = report.placed(Placed.CPU) and report.places_every_op
     parts = [part for part in report.partitions if is_shared and part.placed == Placed.TARGET]
     largest = max((crossing.nbytes for crossing in report.crossings), default=0) or 1
     return Annotation(

@@ -64,7 +64,12 @@ class TargetReport:
 
     @property
     def runs(self) -> bool:
-        return not (self.problem or self.placed(Placed.REFUSED))
+        return self.places_every_op and not self.problem
+
+    @property
+    def places_every_op(self) -> bool:
+        """Then the partitions and crossings hold, even if a `problem` stops the model."""
+        return not self.placed(Placed.REFUSED)
 
     @property
     def arena_bytes(self) -> int | None:
