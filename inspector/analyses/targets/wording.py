@@ -92,6 +92,8 @@ def headline(report: TargetReport) -> str:
 def brief(report: TargetReport) -> list[str]:
     """Up to three short lines."""
     on_cpu, refused = (len(report.placed(where)) for where in (Placed.CPU, Placed.REFUSED))
+    if report.problem and on_cpu:  # A tool that gives up places no op there.
+        return ["Does not run", "Its CPU lacks a kernel"]
     if not report.runs:
         return ["Does not run", report.problem or f"It refuses {plural(refused, 'op')}"]
     count = plural(len(report.ops), "op")
@@ -132,7 +134,7 @@ def figures(report: TargetReport) -> list[str]:
     if time := _time(report):
         cycles = f", {format_count(report.cycles)} cycles" if report.cycles else ""
         lines.append(f"Time: {time}{cycles}.")
-    if report.crossings and not report.placed(Placed.REFUSED):
+    if report.crossings and report.places_every_op:
         parts = sum(part.placed == Placed.TARGET for part in report.partitions)
         size = format_bytes(sum(crossing.nbytes for crossing in report.crossings))
         lines.append(

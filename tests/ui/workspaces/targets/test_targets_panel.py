@@ -155,3 +155,8 @@ def test_compare_offers_the_kernels_of_the_targets(desk):
     menu.aboutToShow.emit()
     offered = {action.text().partition(" ")[0] for action in menu.actions()}
     assert {"tflite-micro", "gpu", "gpu-fp16"} < offered
+
+
+def test_a_card_says_briefly_that_the_cpu_is_what_stops_an_npu(targets):
+    panel = targets(chain("ABS", "GELU"), "ethos-u55-128")
+    assert panel.cards.current.lines == ["Does not run", "Its CPU lacks a kernel"]
