@@ -9,12 +9,14 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from opscope.inspector.text.numbers import Span, drawable_span
 from opscope.ui.core.theme import Theme, theme
+from opscope.ui.widgets.text import ElidedLabel
 
 from .ticks import Tick
 
 Colour = Literal["accent", "second", "good", "warning", "danger", "current", "muted", "faint"]
 
 _TEXT_PIXELS = 11
+_TICKS_ROOM, _TITLE_ROOM = 17, 15
 
 
 class PlotFrame(QWidget):
@@ -33,11 +35,22 @@ class PlotFrame(QWidget):
         self.x_ticks: Sequence[Tick] = ()
         self.y_ticks: Sequence[Tick] = ()
         self._has_data = False
+        self._axis_title: ElidedLabel | None = None
         self._image: QImage | None = None
         self.x_span: Span = (0.0, 1.0)
         self.setMinimumHeight(70)
         self.setMouseTracking(True)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def add_axis_title(self, text: str = "") -> ElidedLabel:
+        """A title under the x axis, for one that is too long for the corner."""
+        title = self._axis_title = ElidedLabel(text, role="caption")
+        title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        title.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.margins.setBottom(_TICKS_ROOM + _TITLE_ROOM)
+        title.setParent(self)  # It is in no layout, since a plot may have one for its buttons.
+        title.setVisible(self._has_data)
+        return title
 
     def draw_marks(self, colours: Theme) -> QImage:
         """Returns an image as large as the widget, and sets the ticks."""
@@ -49,6 +62,8 @@ class PlotFrame(QWidget):
     def redraw(self, *, has_data: bool = True) -> None:
         """Draw again at the next paint; without data, show the placeholder."""
         self._has_data, self._image = has_data, None
+        if self._axis_title:
+            self._axis_title.setVisible(has_data)
         self.update()
 
     @property
@@ -100,6 +115,8 @@ class PlotFrame(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._image = None
+        if self._axis_title:
+            self._axis_title.setGeometry(self.rect().adjusted(0, self.height() - _TITLE_ROOM, 0, 0))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:

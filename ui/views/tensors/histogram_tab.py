@@ -17,7 +17,7 @@ from opscope.inspector.tensors.wording import (
 )
 from opscope.ui.core.bridge import Bridge
 from opscope.ui.plots.histogram import HistogramPlot, Series
-from opscope.ui.widgets.layout import STRETCH, Grow, column, row
+from opscope.ui.widgets.layout import STRETCH, row
 from opscope.ui.widgets.text import ElidedLabel, plain_tooltip, set_role
 
 from .controls import tool_button
@@ -36,10 +36,8 @@ class HistogramTab(Tab):
         self.plot = HistogramPlot("No value is finite.")
         self.plot.margins.setLeft(34)
         self.plot.margins.setTop(28)
-        self.plot.margins.setBottom(16)
         self.plot.hovered.connect(self._read_out)
-        self.axis_title = ElidedLabel(role="caption")
-        self.axis_title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.axis_title = self.plot.add_axis_title()
         self.with_input = tool_button("Input", "Draw the op's input too", checkable=True)
         self.with_input.toggled.connect(self.outdated)
         self.logarithmic = tool_button("Log", "Logarithmic counts", checkable=True)
@@ -56,7 +54,7 @@ class HistogramTab(Tab):
         for at, (name, number) in enumerate(self.cells):
             grid.addWidget(name, at // 4 * 3, at % 4)
             grid.addWidget(number, at // 4 * 3 + 1, at % 4)
-        self.body.addLayout(column(Grow(self.plot), self.axis_title, spacing=0), 1)
+        self.body.addWidget(self.plot, 1)
         self.body.addLayout(grid)
         self.body.addWidget(self.readout)
 

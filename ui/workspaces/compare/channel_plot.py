@@ -17,7 +17,7 @@ _SHARES = {1: "1", 0.1: "0.1", 0.01: "0.01", 0.001: "10⁻³", 1e-4: "10⁻⁴",
 
 
 class ChannelPlot(DrawnPlot):
-    title, y_title = "Channels", "Peak"
+    title, y_title, axis_title = "Channels", "Peak", "Channels, largest input first"
     help = (
         "The peak of each input channel and of its weights, as a share of the largest. "
         "Whatever lies under the dotted line is smaller than one step."

@@ -19,12 +19,14 @@ _PIXELS_A_NUMBER = 60
 
 class DrawnPlot(Plot):
     title: str
-    help = ""
+    help = axis_title = ""
 
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName(self.title)
         self.setToolTip(plain_tooltip(self.help))
+        if self.axis_title:
+            self.add_axis_title(self.axis_title)
 
     def draw(self, axes: Axes, colours: Colours) -> None:
         """Add the marks, and set the limits and the ticks."""

@@ -47,7 +47,7 @@ class ValuePlot(DrawnPlot):
 
 
 class Histograms(ValuePlot):
-    title, y_title = "Histograms", "Count"
+    title, y_title, axis_title = "Histograms", "Count", "Real value"
     help = "How many values lie where, on a log scale. Dotted lines are the ends of the range."
 
     def _legend(self, views: Views, reference: str, subject: str) -> plots.Legend:

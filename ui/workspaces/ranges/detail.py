@@ -39,9 +39,7 @@ class TensorDetail(QWidget):
         self.by_channel = tool_button("Channels", "The range of each channel", checkable=True)
         self.histogram, self.channels = HistogramPlot("No finite value was seen."), RangePlot()
         self.histogram.margins.setTop(18)
-        self.histogram.margins.setBottom(16)
-        axis_title = PlainLabel("Real value", role="caption")
-        axis_title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.histogram.add_axis_title("Real value")
         self.limits = tuple(
             with_tooltip(QLineEdit(), f"The {end} end of the range") for end in ("low", "high")
         )
@@ -62,13 +60,10 @@ class TensorDetail(QWidget):
         ends = row(low, to, high, STRETCH, *self.samples.values(), spacing=8)
         below = self.figures, ends, row(self.settings, STRETCH, self.debug), self.remark
         above = heading, self.name
-        column(
-            *above, Grow(self._plots), axis_title, *below, on=self, margins=(8, 2, 8, 4), spacing=3
-        )
+        column(*above, Grow(self._plots), *below, on=self, margins=(8, 2, 8, 4), spacing=3)
         self.log.toggled.connect(self.histogram.set_logarithmic)
         self.log.setChecked(True)
         self.by_channel.toggled.connect(self._show_plot)
-        self.by_channel.toggled.connect(axis_title.setHidden)
         self.histogram.handles_moved.connect(self._preview)
         self.histogram.handles_released.connect(self._set_range)
         self.channels.hovered.connect(self._describe_channel)
