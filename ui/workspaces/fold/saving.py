@@ -6,10 +6,12 @@ from pathlib import Path
 
 from opscope.engine.words import plural
 from opscope.inspector.analyses.folding import Verification, verify_folds
+from opscope.inspector.running.experiment import Experiment
 from opscope.inspector.running.progress import Progress
 from opscope.ui.core.context import WindowContext
 from opscope.ui.core.edits import ModelEdits
 from opscope.ui.widgets.files import ask_save_path
+from opscope.ui.widgets.text import set_role
 
 from .view import FoldingView
 
@@ -27,6 +29,8 @@ class Saver:
     def __init__(self, context: WindowContext, view: FoldingView) -> None:
         self._context, self._view = context, view
         self._saved: Path | None = None
+        self._checked: Experiment | None = None  # what the verdict on show is about
+        context.bridge.changed.connect(self._say_if_out_of_date)
 
     def ask_to_save(self, then: Callable[[], object] | None = None) -> None:
         """`then` is called once the model is saved."""
@@ -66,6 +70,8 @@ class Saver:
             role = "error" if not check.passed else "good" if check.whole else "warning"
             view.show_verdict(" ".join([outcome, check.summary, *check.notes]).strip(), role)
             view.jobs.say(edits_summary(context.edits))
+            self._checked = now.experiment
+            self._say_if_out_of_date()
             if path and check.passed:
                 self._saved = path
                 view.open_saved.show()
@@ -85,3 +91,11 @@ class Saver:
                 lambda debugger: debugger.set_model(baseline),
                 lambda _: context.open_child(path, "folded"),
             )
+
+    def _say_if_out_of_date(self) -> None:
+        now, verdict = self._context.bridge.snapshot, self._view.verdict
+        if self._checked and now and (change := now.experiment.change_since(self._checked)):
+            self._checked = None
+            if verdict.text():  # A change of model has cleared it already.
+                verdict.setText(f"Out of date, since {change}. {verdict.text()}")
+                set_role(verdict, "warning")

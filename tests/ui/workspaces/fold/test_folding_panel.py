@@ -158,3 +158,19 @@ def test_in_the_window_breakpoints_survive_and_the_folded_model_steps_at_once(de
     assert desk.current == (0, 4)
     desk.keys("Ctrl+Z", "F5")
     assert desk.current == (0, 2)
+
+
+def test_a_verdict_is_out_of_date_once_the_inputs_change(panel, user):
+    view = panel.view
+    user.click(view.apply_all)
+    user.click(view.check)
+    passed = view.verdict.text()
+    panel.bridge.do(lambda debugger: debugger.resume())
+    user.settle()
+    assert (view.verdict.text(), view.verdict.property("role")) == (passed, "good")
+    panel.bridge.do(lambda debugger: debugger.start_on(np.float32([[3, 4]])))
+    user.settle()
+    assert view.verdict.text() == f"Out of date, since the inputs have changed. {passed}"
+    assert view.verdict.property("role") == "warning"
+    user.click(view.check)
+    assert (view.verdict.text(), view.verdict.property("role")) == (passed, "good")
